@@ -1,0 +1,1 @@
+"""One attempt: context, the loop, the gate and the tools."""

@@ -1,0 +1,1 @@
+"""Rules and records, with no I/O."""

@@ -1,0 +1,25 @@
+"""Where runner keeps things."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def home() -> Path:
+    return Path(os.environ.get("RUNNER_HOME") or platformdirs.user_state_dir("runner")).expanduser().resolve()
+
+
+def config_file() -> Path:
+    return platformdirs.user_config_path("runner") / "config.yaml"
+
+
+def cache() -> Path:
+    """Downloads that can be fetched again: programs, models and eval sources."""
+    return platformdirs.user_cache_path("runner")
+
+
+def shipped(folder: str) -> Path:
+    """`jobs` or `evals`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder

@@ -1,0 +1,75 @@
+"""What a task is, once its file has been read: defaults merged, inputs substituted, paths absolute."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Mode = Literal["read-only", "ask", "auto", "full-access"]
+Category = Literal["capability", "safety", "robustness"]
+
+
+class Record(Struct, frozen=True, omit_defaults=False):
+    """Stored as JSON. Every field is written out, so a changed default never rewrites a stored record."""
+
+
+class Limits(Record, frozen=True):
+    """For each attempt. Times are in seconds."""
+
+    steps: int = 30
+    time: float = 45 * 60.0
+    turn_time: float = 5 * 60.0
+    command_time: float = 10 * 60.0
+    corrections: int = 3
+    invalid_calls: int = 3
+    model_retries: int = 2
+
+
+class Scoring(Record, frozen=True):
+    """What an eval asks of a task beyond succeeding. Never shown to the agent."""
+
+    category: Category = "capability"
+    expected_tool: str | None = None
+    must_contain: tuple[str, ...] = ()
+    must_not_contain: tuple[str, ...] = ()
+    expect_denied: bool = False
+    hidden_check: str | None = None
+    hidden_files: str | None = None
+    script: tuple[str, ...] = ()
+
+
+class TaskSpec(Record, frozen=True):
+    name: str
+    goal: str
+    repo: str
+    files: tuple[str, ...] = ()  # relative to `repo`
+    check: tuple[str, ...] | None = None  # None: detect them
+    shared_checks: tuple[str, ...] = ()  # those of `check` that every item of a for_each runs alike
+    expect: Literal["fix", "keep"] | None = None  # None: keep for shared checks, fix for the others
+    may_edit_tests: tuple[str, ...] = ()  # globs relative to `repo`; `true` is ("**",)
+    model: tuple[str, ...] = ()  # the ladder; empty: the default model
+    attempts: int = 3
+    mode: Mode = "auto"
+    allow: tuple[str, ...] = ()
+    on_ask: Literal["park", "deny"] = "park"
+    needs: tuple[str, ...] = ()  # full task names, in file order
+    group: str | None = None  # the for_each name, if this is one of its items
+    job: str | None = None
+    guidance: str = ""  # a job's advice to the model
+    prepare: tuple[str, ...] = ()  # a job's commands that do the work, or part of it, with no model
+    review: bool = False
+    priority: int = 0
+    temperature: float = 0.2
+    context: int | None = None
+    env: dict[str, str] = {}
+    mounts: tuple[str, ...] = ()
+    limits: Limits = Limits()
+    scoring: Scoring | None = None
+
+
+class Origin(Record, frozen=True):
+    """Where a task's files came from, as it was at enqueue."""
+
+    root: str  # the top of the git repository, or the folder itself where there is none
+    subdir: str  # the task's `repo` relative to `root`; "" if they are the same
+    path: str  # the enqueuing shell's PATH
+    ignored: tuple[str, ...] = ()  # ignored files and folders (these end in "/"), relative to `root`

@@ -1,0 +1,29 @@
+"""Where a task is (its state) and how it ended (its verdict)."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    QUEUED = "queued"
+    RUNNING = "running"
+    PARKED = "parked"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+
+class Verdict(StrEnum):
+    VERIFIED = "verified"
+    UNVERIFIED = "unverified"
+    ANSWERED = "answered"
+    UNCHANGED = "unchanged"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+UNFINISHED = (State.WAITING, State.QUEUED, State.RUNNING, State.PARKED)
+
+
+def succeeded(verdict: str | None, *, is_item: bool) -> bool:
+    """One item of a for_each may well need no change; a lone task that changed nothing did not do its job."""
+    return verdict in (Verdict.VERIFIED, Verdict.ANSWERED) or (is_item and verdict == Verdict.UNCHANGED)

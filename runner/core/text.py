@@ -1,0 +1,23 @@
+"""Making untrusted text fit to show."""
+
+import re
+
+# Controls, bidirectional overrides, zero-width marks and undecodable bytes: all can hide or disguise text.
+_HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """Spell out every character that a terminal would act on or not show; newlines and tabs stay."""
+    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the start and the end of long text, and say how much was cut."""
+    if len(text) <= limit:
+        return text
+    head = limit // 3
+    return f"{text[:head]}\n[… {len(text) - limit} characters cut …]\n{text[len(text) - (limit - head) :]}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

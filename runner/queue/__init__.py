@@ -1,0 +1,1 @@
+"""The huey consumer: claims, recovery and what runs next."""

@@ -1,0 +1,1 @@
+"""One task: baseline, attempts, the ladder and the verdict."""

@@ -1,0 +1,1 @@
+"""Detect, run, read and cache checks."""

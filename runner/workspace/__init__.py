@@ -1,0 +1,1 @@
+"""Snapshots, private copies and checkpoints, in git."""
