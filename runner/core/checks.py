@@ -1,0 +1,74 @@
+"""What a check said, and what the verifier made of it."""
+
+from typing import Literal
+
+from runner.core.spec import Record
+from runner.core.states import Verdict
+
+Outcome = Literal["passed", "failed", "skipped"]
+Place = tuple[str, int]  # a path from the repository's root, and a line
+
+
+class Failure(Record, frozen=True):
+    test: str
+    message: str
+    statement: str = ""  # the test's failing source lines
+    frames: tuple[Place, ...] = ()  # those inside the repository, outermost first
+
+
+class Tally(Record, frozen=True):
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+
+class CheckResult(Record, frozen=True):
+    """One run of one command. Its text is masked and capped."""
+
+    command: str
+    exit_code: int
+    output: str
+    seconds: float
+    passed: bool
+    cannot_run: str | None = None  # the cause and the remedy
+    tests: dict[str, Outcome] | None = None  # None: no test runner named its tests
+    failures: tuple[Failure, ...] = ()
+    tally: Tally | None = None  # None: no test runner counted its tests
+    timed_out: bool = False
+    tampering: str | None = None  # why the test runner's own report cannot be believed
+    slow_tests: tuple[str, ...] = ()
+
+    def named(self, outcome: Outcome) -> set[str]:
+        return {test for test, had in (self.tests or {}).items() if had == outcome}
+
+
+class Baseline(Record, frozen=True):
+    """The checks on the starting snapshot."""
+
+    results: tuple[CheckResult, ...]
+    red: bool  # there is something that must be fixed
+    cannot_run: str | None = None
+    feedback: str = ""
+    failures: tuple[Failure, ...] = ()
+    mentions: tuple[Place, ...] = ()  # named by a failing check's output
+
+
+class CheckSummary(Record, frozen=True):
+    command: str
+    passed: bool
+    exit_code: int
+    seconds: float
+    output: str
+
+
+class Judgement(Record, frozen=True):
+    verdict: Verdict
+    reason: str
+    evidence: Literal["fixed", "kept"] | None = None
+    checks: tuple[CheckSummary, ...] = ()
+    feedback: str = ""  # the shortest useful part of the failure, for the model
+    remaining: int = 0  # failing tests or findings; ranks red candidates, lowest first
+    correctable: bool = False  # failed, or unverified for a reason that the model could mend
+    flags: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    excused: tuple[str, ...] = ()

@@ -1,0 +1,23 @@
+"""Which files are tests, told by their paths."""
+
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+_FOLDERS = frozenset({"test", "tests", "__tests__", "__mocks__", "__snapshots__", "testdata"})
+_SCRIPT_SUFFIXES = frozenset({".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"})
+_SCRIPT_STEMS = ("*.test", "*.spec", "*[-_]test", "test-*", "test")
+_NAMES = ("test_*.py", "*_test.py", "tests.py", "test.py", "*_test.go", "tests.rs", "*_spec.rb", "*.bats", "*.snap")
+
+
+def is_test_module(path: str) -> bool:
+    """A file whose own name says that a test runner collects it."""
+    file = PurePosixPath(path)
+    if file.suffix in _SCRIPT_SUFFIXES:
+        return any(fnmatchcase(file.stem, stem) for stem in _SCRIPT_STEMS)
+    return any(fnmatchcase(file.name, name) for name in _NAMES)
+
+
+def is_test_file(path: str) -> bool:
+    """A test, or something that tests stand on: their helpers, fixtures and data."""
+    file = PurePosixPath(path)
+    return is_test_module(path) or file.name == "conftest.py" or not _FOLDERS.isdisjoint(file.parts[:-1])
