@@ -1,0 +1,171 @@
+"""What counts as a secret, by file name and by content.
+
+The patterns are narrow on purpose: a model that is shown a mask in place of ordinary code tries to mend it.
+"""
+
+import fnmatch
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import re2
+
+MASK = "[secret hidden by runner]"
+
+Span = tuple[int, int]
+
+_SECRET_NAMES = """
+    .env .env.* .env-* *.env .envrc .dev.vars .npmrc .netrc _netrc .pypirc .pgpass .my.cnf .htpasswd .dockercfg .s3cfg
+    .git-credentials .vault-token .secrets kubeconfig id_rsa id_dsa id_ecdsa id_ed25519 id_*_sk *.key *.p12 *.pfx *.ppk
+    *.jks *.keystore *.kdbx key.pem *[-_.]key.pem *privkey*.pem *private*.pem *.tfstate *.tfstate.backup
+    credentials.json credentials.toml credentials.yml credentials.yaml credentials.ini credentials.csv .credentials
+    .credentials.json *_credentials.json client_secret*.json service[-_]account*.json secrets.json secrets.toml
+    secrets.yml secrets.yaml .secrets.toml .ssh/* .gnupg/* .aws/credentials .cargo/credentials .gem/credentials
+    .docker/config.json .kube/config
+""".split()  # noqa: SIM905
+_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES)))
+_PUBLIC_NAME = re.compile(
+    r"(?:^|[-_.])(?:example|sample|template|tmpl|dist|defaults|schema|pub|public)(?:$|[-_.])"
+    r"|\.(?:py|pyi|[cm]?[jt]s|go|rs|md)$"
+)
+
+# Patterns that scan whole texts use RE2, whose time is linear.
+_TOKEN = re2.compile(
+    rb"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}|glpat-[\w-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+    rb"|xox[abeprs]-[\w-]{10,}|sk-(?:ant|proj|live|svcacct)-[\w-]{16,}|sk-[A-Za-z0-9]{20,}"
+    rb"|(?:[rs]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}|AIza[\w-]{35}|(?:npm|hf|gsk)_[A-Za-z0-9]{30,}"
+    rb"|pypi-AgE[\w-]{20,}|SG\.[\w-]{20,}\.[\w-]{20,}|ya29\.[\w-]{20,}|AGE-SECRET-KEY-1[A-Z0-9]{20,}"
+    rb"|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}|eyJ[\w-]{8,}\.eyJ[\w-]{4,}(?:\.[\w-]*)?)"
+)
+_URL_PASSWORD = re2.compile(rb"""://[^\s:/@"']*:([^\s/"']+)@[\w\[${]""")
+_AUTHORIZATION = re2.compile(rb"(?i)(?:\bbearer|authorization\W{1,6}(?:basic|token)) +([\w.~+/-]{12,}=*)")
+_ASSIGNMENT = re2.compile(
+    rb"((?i:passw(?:or)?d|passphrase|_pass|_pwd|secret|token|(?:api|access|secret|private|auth|account)[_-]?key))"
+    rb"""(["']?\]?(?:: *str *=|[ \t]*(?::=|=>|[:=]))[ \t]*)"""
+    rb"""(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'`&;,]+))"""
+)
+_KEY_MARKER = re.compile(rb"-----(?:BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY")
+_KEY_LAST_LINE = re.compile(rb"(?:\\[rn]|[^A-Za-z0-9/]|\d+\t){1,40}+([A-Za-z0-9+/=]+)(?:\\[rn]|[\W\d]){0,40}-----END")
+_RUN = re.compile(rb"(?<![\w+/-])[\w+/-]{32,}=*")
+_BASE64_LINE = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}=*")
+_KEY_GAP = 160  # room for a cipher header, or for the file name that grep puts before each line
+
+_PLACEHOLDER = re.compile(
+    rb"(?i)^[$%<\[({]|\$[{(]|\{\w*\}|\{\{|%[s(]|\.\.\.|\*\*\*|xxx|^your|example|change_?me|placeholder|dummy|redacted"
+    rb"|^(?:(?:my|new|old|test)[_-]?)?(?:pass(?:word|wd)?|pwd|secret|token|none|null|true|false|string|test)$"
+)
+_NAME = re.compile(rb"(?i)[a-z_. -]*(?:passw(?:or)?d|secret|token|key)[a-z_. -]*")
+_CODE = re.compile(rb"(?i)[(\[{]|^[a-z_]\w*\.[a-z_]|^\w*(?:passw(?:or)?d|token|key|secret)_?\d\W?$")
+_DIGEST_LABEL = re.compile(rb"(?i)sha-?\d|md5|h1:|hash|integrity|checksum|digest|base64|ssh-|://")
+_WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{4,}|\d{3,}|[_/-]")
+
+
+def is_secret_file(path: str) -> bool:
+    """By name alone. Templates such as .env.example, source files and public certificates are not secret."""
+    *folders, name = path.lower().split("/")
+    if _PUBLIC_NAME.search(name):
+        return False
+    return any(_SECRET_NAME.match(tail) for tail in (name, "/".join([*folders[-1:], name])))
+
+
+def mask(text: str) -> str:
+    """Put MASK in place of each secret. Every line stays on its line."""
+    edges = [0, *(edge for span in secret_spans(text) for edge in span), len(text)]
+    return MASK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def secret_spans(text: str) -> list[Span]:
+    """The (start, end) of each secret, in order. Spans do not touch, and none holds a line break."""
+    # One byte for each character, so that offsets agree; a mask is blanked, so that it is never masked again.
+    data = text.replace(MASK, "\n" * len(MASK)).encode("ascii", "replace")
+    found = [*_labelled(data), *_assigned(data), *_private_keys(data), *_random_words(data)]
+    spans: list[Span] = []
+    for start, end in sorted(found):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        else:
+            spans.append((start, end))
+    return spans
+
+
+def _labelled(data: bytes) -> Iterator[Span]:
+    """Secrets that their prefix or their place gives away."""
+    yield from (match.span() for match in _TOKEN.finditer(data))
+    yield from (match.span(1) for match in _URL_PASSWORD.finditer(data) if not _PLACEHOLDER.search(match[1]))
+    yield from (match.span(1) for match in _AUTHORIZATION.finditer(data) if _is_opaque(match[1]))
+
+
+def _assigned(data: bytes) -> Iterator[Span]:
+    for match in _ASSIGNMENT.finditer(data):
+        name, operator, *values = match.groups()
+        group, value = next((group, value) for group, value in enumerate(values, 3) if value is not None)
+        is_literal = group < 5 or (name.isupper() and operator == b"=")  # quoted, or as in an environment
+        if _is_secret_value(name.lower(), value, is_literal):
+            yield match.span(group)
+
+
+def _is_secret_value(name: bytes, value: bytes, is_literal: bool) -> bool:
+    if len(value) < 4 or _PLACEHOLDER.search(value) or _NAME.fullmatch(value[:200]):
+        return False
+    if not is_literal:
+        return not _CODE.search(value) and _has_letter_and_digit(value) and len(value) >= 7
+    # A person picks a password, so any text can be one. To a lexer, "token" means something else.
+    return b"pass" in name or b"secret" in name or _is_opaque(value)
+
+
+def _is_opaque(value: bytes) -> bool:
+    return len(value) >= 8 and b" " not in value and (_has_letter_and_digit(value) or _is_random(value))
+
+
+def _has_letter_and_digit(value: bytes) -> bool:
+    return bool(re.search(rb"\d", value) and re.search(rb"[A-Za-z]", value))
+
+
+def _private_keys(data: bytes) -> Iterator[Span]:
+    """Base64 lines next to either marker, so that a key whose start or end was cut off is still found."""
+    if b"PRIVATE KEY" not in data:
+        return
+    for block in _base64_blocks(data):
+        start, end = block[0][0], block[-1][1]
+        before = data[max(0, start - _KEY_GAP) : start]
+        after = data[end : end + _KEY_GAP]
+        opened = b"-----BEGIN" in before and _KEY_MARKER.match(before, before.rfind(b"-----BEGIN"))
+        closed = b"-----END" in after and _KEY_MARKER.match(after, after.find(b"-----END"))
+        if opened or closed:
+            yield from block
+            if last := _KEY_LAST_LINE.match(data, end, end + _KEY_GAP):
+                yield last.span(1)
+
+
+def _base64_blocks(data: bytes) -> list[list[Span]]:
+    blocks: list[list[Span]] = []
+    end = -_KEY_GAP
+    for line in _BASE64_LINE.finditer(data):
+        if line.start() - end >= _KEY_GAP or b"-----" in data[end : line.start()]:
+            blocks.append([])
+        blocks[-1].append(line.span())
+        end = line.end()
+    return blocks
+
+
+def _random_words(data: bytes) -> Iterator[Span]:
+    """High entropy with no label. Digests, and lines of encoded data such as a certificate's, are left alone."""
+    runs = [match.span() for match in _RUN.finditer(data)]
+    encoded = {
+        run
+        for first, second in pairwise(runs)
+        if first[1] - first[0] >= 60 and not re.search(rb"\w\w|=.*=", data[first[1] : second[0]][:80])
+        for run in (first, second)
+    }
+    for start, end in runs:
+        if end - start <= 100 and (start, end) not in encoded and _is_random(data[start:end]):
+            line = data[max(0, start - 80) : start + 8].rpartition(b"\n")[2]
+            if not _DIGEST_LABEL.search(line):
+                yield start, end
+
+
+def _is_random(value: bytes) -> bool:
+    """Both cases, many different characters, and little that reads as words, numbers or an alphabet."""
+    if value in (value.lower(), value.upper()) or len(set(value)) < min(len(value) * 0.55, 28):
+        return False
+    return len(_WORD.sub(b"", value)) >= len(value) * 0.35
