@@ -1,0 +1,95 @@
+"""One streamed /api/chat call."""
+
+import json
+import time
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from runner.core.chat import Call, Message, ModelInfo, Reply, Request
+from runner.llm.calls import down
+from runner.llm.errors import BadReply
+from runner.llm.transport import client_options, encodable, ollama
+
+# Longer than a check may run, so that the model and its prefix cache are still loaded afterwards.
+KEEP_ALIVE = "30m"
+_CHARACTERS_PER_TOKEN = 3.5
+
+
+async def stream_reply(host: str, request: Request, info: ModelInfo, on_text: Callable[[str], bool]) -> Reply:
+    arguments = encodable(_arguments(request, info))
+    draft = _Draft(arguments)
+    async with ollama.AsyncClient(host, **client_options(host)) as client:
+        stream = cast(AsyncGenerator[ollama.ChatResponse], await client.chat(**arguments, stream=True))
+        async with aclosing(stream):
+            try:
+                async for chunk in stream:
+                    draft.add(chunk.message)
+                    whole = bool(chunk.message.content or chunk.message.thinking) and on_text(draft.pieces[-1])
+                    if chunk.done or whole:
+                        return draft.finish(chunk)
+            except ValidationError:
+                raise BadReply("the reply holds a malformed message or tool call") from None
+    raise down(host, "went away in mid-reply")
+
+
+def _arguments(request: Request, info: ModelInfo) -> dict[str, Any]:
+    options = {
+        "num_ctx": request.window,
+        "num_predict": request.max_tokens,
+        "temperature": request.temperature,
+        "seed": request.seed,
+    }
+    return {
+        "model": request.model,
+        "messages": [_message(message) for message in request.messages],
+        "tools": request.tools,
+        "think": request.think if info.thinking else None,  # other models reject it
+        # An empty list would replace the model's own stop words.
+        "options": options | ({"stop": request.stop} if request.stop else {}),
+        "keep_alive": KEEP_ALIVE,
+    }
+
+
+def _message(message: Message) -> dict[str, Any]:
+    calls = [{"function": {"name": call.name, "arguments": call.arguments}} for call in message.calls]
+    return {"role": message.role, "content": message.content, "tool_calls": calls, "tool_name": message.tool}
+
+
+class _Draft:
+    """A reply as it arrives."""
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        self.pieces: list[str] = []
+        self._calls: list[Call] = []
+        self._prompt = (arguments["messages"], arguments["tools"])
+        self._tokens = 0
+        self._started = time.monotonic()
+        self._first_chunk_seconds = 0.0
+
+    def add(self, message: ollama.Message) -> None:
+        if not self.pieces:
+            self._first_chunk_seconds = time.monotonic() - self._started
+        self.pieces.append(message.content or "")
+        self._calls += [Call(call.function.name, dict(call.function.arguments)) for call in message.tool_calls or ()]
+        self._tokens += bool(message.content or message.thinking or message.tool_calls)
+
+    def finish(self, last: ollama.ChatResponse) -> Reply:
+        """Only the final chunk has the server's counts; a stream closed before it gets our own."""
+        return Reply(
+            text="".join(self.pieces),
+            calls=tuple(self._calls),
+            cut_off=last.done_reason == "length",
+            prompt_tokens=last.prompt_eval_count or self._estimated_prompt_tokens(),
+            generated_tokens=last.eval_count or self._tokens,
+            seconds=time.monotonic() - self._started,
+            prompt_seconds=(last.prompt_eval_duration or 0) / 1e9 or self._first_chunk_seconds,
+        )
+
+    def _estimated_prompt_tokens(self) -> int:
+        messages, tools = self._prompt
+        structures = [*tools, *(call for message in messages for call in message["tool_calls"])]
+        text = sum(len(message["role"]) + len(message["content"]) for message in messages)
+        return round((text + sum(len(json.dumps(item)) for item in structures)) / _CHARACTERS_PER_TOKEN)

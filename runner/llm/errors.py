@@ -1,0 +1,19 @@
+"""How a model call can fail. Each kind has its own remedy: wait, install, retry or shorten."""
+
+from runner.core.errors import RunnerError, UsageError
+
+
+class ServerDown(RunnerError):
+    """The server cannot be reached, or went away in mid-reply. No fault of the task."""
+
+
+class ModelMissing(UsageError):
+    """The server does not have the model."""
+
+
+class BadReply(Exception):
+    """The server is up, but this call failed or ran out of time."""
+
+
+class Overflow(Exception):
+    """The prompt is too long for the window."""

@@ -1,0 +1,222 @@
+"""A loopback server that speaks Ollama's protocol and says what it is told to.
+
+with FakeOllama(["FINAL: hello", Say(status=500)]) as ollama:
+    ...  # point OLLAMA_HOST at ollama.host; the chat bodies are in ollama.requests
+"""
+
+import contextlib
+import hashlib
+import json
+import re
+import select
+import socket
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+MODEL = "qwen2.5-coder:7b"
+
+
+@dataclass
+class Say:
+    """One reply. A plain str stands for Say(text)."""
+
+    text: str = ""
+    calls: list = field(default_factory=list)  # native calls, as (name, arguments)
+    thinking: str = ""
+    cut_off: bool = False
+    status: int = 200  # any other is an HTTP error, with `error` as its message
+    error: str = ""  # with status 200: sent in mid-stream, after the text
+    drop: bool = False  # the connection closes after the text, with no `done`
+    hang: bool = False  # silence after the text (not a byte, if there is none) until the client leaves
+    endless: bool = False  # the text repeats until the client leaves
+    delay: float = 0.0  # seconds before each token
+    raw: bytes | None = None  # the whole body, as it is
+
+
+@dataclass
+class FakeModel:
+    capabilities: tuple = ("completion",)  # add "tools" for native calls, "thinking" for thinking
+    window: int = 32768
+    size: str = "7.6B"
+    listed: dict = field(default_factory=dict)  # more fields for its entry in /api/tags
+    shown: dict = field(default_factory=dict)  # and in /api/show
+
+
+class FakeOllama:
+    """`replies` is a list, played in order and followed by "FINAL: done", or a function of the request body.
+
+    `models` is a list of names, which get the other keywords (see FakeModel), or a dict of name to FakeModel.
+    """
+
+    def __init__(self, replies=(), *, models=(MODEL,), **traits):
+        self.replies = replies if callable(replies) else list(replies)
+        self.models = models if isinstance(models, dict) else {name: FakeModel(**traits) for name in models}
+        self.routes = {}  # path -> function of the body that returns (status, JSON value or bytes); overrides
+        self.requests = []  # chat bodies
+        self.seen = []  # (path, headers) of every request
+        self.abandoned = 0  # replies that the client left before their end
+        self.port = 0
+        self._lock = threading.Lock()
+        self._httpd = None
+
+    @property
+    def host(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def __enter__(self):
+        self.up()
+        return self
+
+    def __exit__(self, *_):
+        self.down()
+
+    def up(self):
+        """Listen; after `down`, on the same port."""
+        if not self._httpd:
+            self._httpd = _Listener(self)
+            self.port = self._httpd.server_port
+            threading.Thread(target=self._httpd.serve_forever, args=(0.01,), daemon=True).start()
+
+    def down(self):
+        """Refuse new connections and cut the open ones."""
+        httpd, self._httpd = self._httpd, None
+        if httpd:
+            httpd.shutdown()
+            httpd.server_close()
+            for connection in list(httpd.connections):
+                with contextlib.suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
+
+    def find(self, name):
+        return self.models.get(name) or self.models.get(f"{name}:latest")
+
+    def next_reply(self, body):
+        if callable(self.replies):
+            reply = self.replies(body)
+        else:
+            with self._lock:
+                reply = self.replies.pop(0) if self.replies else "FINAL: done"
+        return Say(reply) if isinstance(reply, str) else reply
+
+
+class _Listener(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, fake):
+        self.fake = fake
+        self.connections = set()
+        super().__init__(("127.0.0.1", fake.port), _Handler)
+
+    def process_request(self, request, client_address):
+        self.connections.add(request)
+        super().process_request(request, client_address)
+
+    def close_request(self, request):
+        self.connections.discard(request)
+        super().close_request(request)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    """HTTP/1.0, so a body ends when the connection closes."""
+
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        self.fake = self.server.fake
+        with contextlib.suppress(ConnectionError, json.JSONDecodeError):  # a client that was killed
+            super().handle()
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
+        self.fake.seen.append((self.path, {name.lower(): value for name, value in self.headers.items()}))
+        if self.path in self.fake.routes:
+            self.answer(*self.fake.routes[self.path](body))
+        elif self.path == "/api/tags":
+            self.answer(200, {"models": [_listed(name, model) for name, model in self.fake.models.items()]})
+        elif self.path not in ("/api/show", "/api/chat"):
+            self.answer(404, b"404 page not found")
+        elif not (model := self.fake.find(body.get("model"))):
+            self.answer(404, {"error": f"model '{body.get('model')}' not found"})
+        elif self.path == "/api/show":
+            self.answer(200, _shown(model))
+        else:
+            self.chat(body, model)
+
+    do_GET = do_DELETE = do_POST
+
+    def answer(self, status, value):
+        self.send_response(status)
+        if 300 <= status < 400:
+            self.send_header("Location", f"{self.fake.host}/redirected")
+        self.end_headers()
+        self.wfile.write(value if isinstance(value, bytes) else json.dumps(value).encode())
+
+    def chat(self, body, model):
+        self.fake.requests.append(body)
+        if body.get("tools") and "tools" not in model.capabilities:
+            self.answer(400, {"error": f"{body['model']} does not support tools"})
+            return
+        say = self.fake.next_reply(body)
+        if say.status != 200 or say.raw is not None:
+            self.answer(say.status, say.raw if say.raw is not None else {"error": say.error or "server error"})
+            return
+        try:
+            if say.hang and not say.text:
+                self.pause(None)
+            self.answer(200, b"")
+            self.stream(say, body)
+        except ConnectionError:
+            self.fake.abandoned += 1
+
+    def stream(self, say, body):
+        tokens = [{"thinking": token} for token in _tokens(say.thinking)]
+        tokens += [{"content": token} for token in _tokens(say.text)]
+        tokens += [{"tool_calls": [{"function": {"name": name, "arguments": args}}]} for name, args in say.calls]
+        for token in tokens:
+            self.send_token(token, say.delay)
+        while say.endless:
+            for token in tokens or [{"content": "and "}]:
+                self.send_token(token, say.delay or 0.001)
+        if say.hang:
+            self.pause(None)
+        if say.error:
+            self.send_line({"error": say.error})
+        elif not say.drop:
+            prompt = sum(len(message.get("content", "")) for message in body["messages"]) // 4 + 1
+            counts = {"prompt_eval_count": prompt, "prompt_eval_duration": 10**6, "eval_count": len(tokens)}
+            ending = {"done": True, "done_reason": "length" if say.cut_off else "stop"}
+            self.send_line({"message": {"role": "assistant", "content": ""}, **ending, **counts})
+
+    def send_token(self, token, delay):
+        if delay:
+            self.pause(delay)
+        self.send_line({"message": {"role": "assistant", "content": "", **token}, "done": False})
+
+    def send_line(self, chunk):
+        self.wfile.write(json.dumps(chunk).encode() + b"\n")
+
+    def pause(self, seconds):
+        """The request is already read, so the socket becomes readable only when it closes."""
+        if select.select([self.connection], [], [], seconds)[0]:
+            raise ConnectionResetError
+
+
+def _tokens(text):
+    return re.findall(r"\s*\S+|\s+", text)
+
+
+def _listed(name, model):
+    return {"name": name, "model": name, "digest": hashlib.sha256(name.encode()).hexdigest(), **model.listed}
+
+
+def _shown(model):
+    return {
+        "capabilities": model.capabilities,
+        "details": {"parameter_size": model.size},
+        "model_info": {"general.architecture": "fake", "fake.context_length": model.window},
+        **model.shown,
+    }
