@@ -1,0 +1,1 @@
+"""Reading task files, suites and jobs."""
