@@ -1,0 +1,64 @@
+"""Getting a model onto a server, and saying beforehand what that will cost."""
+
+import os
+import shutil
+from collections.abc import Callable
+from typing import NamedTuple
+
+from runner.app.models import private_server
+from runner.core import paths
+from runner.core.errors import UsageError
+from runner.llm import library
+from runner.llm.host import Host, parse_host
+from runner.llm.server import Server
+
+
+class HubModel(NamedTuple):
+    """A model on Hugging Face with safetensors weights and ChatML prompts."""
+
+    name: str
+    repository: str
+    size: str
+
+
+_HUB_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "model.safetensors")
+_WORTH_REPORTING = 50e6  # bytes
+
+
+def pull(server: Server, name: str, registry: str | None, size: str | None, say: Callable[[str], None]) -> None:
+    mirror = _mirror(registry) if registry else None
+    say(f"Downloading {name}{f' ({size})' if size else ''} from {mirror.url if mirror else 'the Ollama registry'}")
+    reported = -1
+
+    def report(done: int, total: int) -> None:
+        nonlocal reported
+        if total > _WORTH_REPORTING and (tenths := 10 * done // total) > reported:
+            reported = tenths
+            say(f"  {tenths * 10}% of {total / 1e9:.1f} GB")
+
+    library.pull(server.host, name, mirror, report)
+
+
+def _mirror(registry: str) -> Host:
+    return parse_host(registry if "://" in registry else f"https://{registry}", "--registry (RUNNER_REGISTRY)")
+
+
+def import_from_hub(server: Server, model: HubModel, say: Callable[[str], None]) -> None:
+    """The download is kept until the import has worked, so that an interrupted one goes on from there."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download
+
+    folder = paths.cache() / "downloads" / model.repository.rpartition("/")[2]
+    say(f"Downloading {model.repository} ({model.size}, deleted after the import) from Hugging Face")
+    try:
+        for file in _HUB_FILES:
+            hf_hub_download(model.repository, file, local_dir=folder, token=False)
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        raise UsageError(
+            f"Could not download {model.repository}: {error}\n"
+            "Check the network and the free disk, then run `runner setup` again."
+        ) from None
+    say(f"Importing it as {model.name}")
+    uploads = library.import_chatml(server.host, model.name, [folder / file for file in _HUB_FILES])
+    private_server().forget(uploads)
+    shutil.rmtree(folder)

@@ -1,0 +1,94 @@
+"""Which server answers, and which model is used when none is named."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from runner.app import programs
+from runner.app.config import Config
+from runner.core import paths
+from runner.core.errors import UsageError
+from runner.llm.catalogue import full_name
+from runner.llm.errors import ModelMissing
+from runner.llm.host import parse_host
+
+if TYPE_CHECKING:
+    from runner.llm.private import PrivateServer
+    from runner.llm.server import Server
+
+DEFAULT_HOST = "127.0.0.1:11434"
+
+# Best first; docs/models.md has the same list.
+PREFERRED_MODELS = (
+    "qwen3-coder*",
+    "devstral*",
+    "qwen2.5-coder:32b*",
+    "qwen2.5-coder:14b*",
+    "qwen2.5-coder:7b*",
+    "qwen2.5-coder:latest",
+    "gpt-oss*",
+    "deepseek-coder-v2*",
+    "qwen3*",
+    "qwen2.5-coder:3b*",
+    "*code*",
+    "smollm2:1.7b*",
+)
+# Models of those families that cannot hold a conversation.
+_NOT_FOR_CHAT = ("embed", "rerank", "-base", ":base", "starcoder", "encoder", "-code-q", "b-code")
+
+
+def named_host(config: Config) -> str | None:
+    """OLLAMA_HOST as a URL, once it is known to be allowed."""
+    text = os.environ.get("OLLAMA_HOST", "")
+    if not text.strip("\"' "):
+        return None
+    host = parse_host(text, "OLLAMA_HOST")
+    allowed = (
+        parse_host(entry, f"An entry of allowed_hosts in {paths.config_file()}") for entry in config.allowed_hosts
+    )
+    if host.is_loopback or any(a.name == host.name and (a.port == host.port or not a.port_given) for a in allowed):
+        return host.url
+    raise UsageError(
+        f"OLLAMA_HOST is {host.url}, which is not loopback: your code would leave this machine. "
+        f'If you trust that server, add `allowed_hosts: ["{host.name}"]` to {paths.config_file()}.'
+    )
+
+
+def private_server() -> "PrivateServer":
+    from runner.llm.private import PrivateServer
+
+    return PrivateServer(paths.cache() / "ollama")
+
+
+@contextmanager
+def connect(config: Config) -> Iterator["Server"]:
+    """The server at OLLAMA_HOST, else the one at Ollama's default address, else runner's own. It may be down."""
+    host = named_host(config)
+    from runner.llm.server import Server
+
+    server, private = Server(host or DEFAULT_HOST), private_server()
+    if not host and private.models.is_dir() and (program := programs.find("ollama")) and not server.alive():
+        with private.running(program, config.slots) as server:
+            yield server
+    else:
+        yield server
+
+
+def default_ladder(server: "Server", config: Config) -> tuple[str, ...]:
+    if config.model:
+        return config.model
+    installed = server.installed()
+    if name := preferred_model(installed):
+        return (name,)
+    raise ModelMissing(
+        f"No coding model is installed at {server.host} (it has: {', '.join(installed) or 'none'}). "
+        "Run `runner setup` to download one, or name one with --model."
+    )
+
+
+def preferred_model(installed: list[str]) -> str | None:
+    names = {full_name(name).rpartition("/")[2]: name for name in sorted(installed)}
+    usable = [short for short in names if not any(mark in short for mark in _NOT_FOR_CHAT)]
+    return next((names[short] for pattern in PREFERRED_MODELS for short in usable if fnmatchcase(short, pattern)), None)

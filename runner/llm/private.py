@@ -1,0 +1,110 @@
+"""runner's own Ollama: started on demand, shared by every runner process, and gone when the last of them is."""
+
+import fcntl
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from runner.core.errors import UsageError
+from runner.llm import keeper
+from runner.llm.server import Server
+
+_START_SECONDS = 120  # Ollama looks for GPUs before it answers
+_STOP_SECONDS = 10
+_POLL_SECONDS = 0.02
+
+
+class PrivateServer:
+    def __init__(self, folder: Path) -> None:
+        self.models = folder / "models"
+        self._folder = folder
+        self._log = folder / "server.log"
+        self._users = folder / "users.lock"  # each process that uses the server holds it, shared
+        self._address = folder / "address"  # the keeper holds it for as long as it lives
+
+    @contextmanager
+    def running(self, program: Path, slots: int) -> Iterator[Server]:
+        self.models.mkdir(parents=True, exist_ok=True)
+        try:
+            with self._users.open("a") as users:
+                fcntl.flock(users, fcntl.LOCK_SH)  # waits out a keeper that is shutting down
+                with (self._folder / "start.lock").open("a") as turn:
+                    fcntl.flock(turn, fcntl.LOCK_EX)
+                    if not self._is_kept():
+                        self._start(program, slots)
+                    server = Server(self._address.read_text())
+                self._wait_for(server)
+                yield server
+        finally:
+            self._see_out()
+
+    def forget(self, digests: Iterable[str]) -> None:
+        """Delete uploads that no model uses. Other servers prune them when they next start."""
+        for digest in digests:
+            (self.models / "blobs" / digest.replace(":", "-")).unlink(missing_ok=True)
+
+    def _start(self, program: Path, slots: int) -> None:
+        with self._address.open("w") as alive, self._log.open("w") as log:
+            fcntl.flock(alive, fcntl.LOCK_EX)
+            address = f"127.0.0.1:{_free_port()}"
+            alive.write(address)
+            alive.flush()
+            process = subprocess.Popen(
+                [sys.executable, "-I", keeper.__file__, self._users, str(alive.fileno()), program, "serve"],
+                cwd=self._folder,
+                env=self._environment(address, slots),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[alive.fileno()],
+                start_new_session=True,  # Ctrl-C in this terminal must not take it from the others
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+
+    def _environment(self, address: str, slots: int) -> dict[str, str]:
+        """The rest is inherited: downloads need the proxy settings, and the GPU its own."""
+        return os.environ | {
+            "HOME": str(self._folder),  # away from the user's Ollama account
+            "OLLAMA_API_KEY": "",
+            "OLLAMA_HOST": address,
+            "OLLAMA_MODELS": str(self.models),
+            "OLLAMA_NO_CLOUD": "1",
+            "OLLAMA_NOPRUNE": "1",  # keeps the parts of an interrupted download
+            "OLLAMA_NUM_PARALLEL": str(slots),
+        }
+
+    def _wait_for(self, server: Server) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not server.alive():
+            if not self._is_kept() or time.monotonic() > deadline:
+                raise UsageError(f"runner's own Ollama did not start. See {self._log}, then run `runner setup`.")
+            time.sleep(_POLL_SECONDS)
+
+    def _see_out(self) -> None:
+        """The last user to leave returns only once the server is gone."""
+        deadline = time.monotonic() + _STOP_SECONDS
+        while self._is_kept() and not self._has_users() and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+    def _is_kept(self) -> bool:
+        return not _could_lock(self._address, fcntl.LOCK_SH)
+
+    def _has_users(self) -> bool:
+        # An exclusive holder is no user, but the keeper on its way out.
+        return not _could_lock(self._users, fcntl.LOCK_EX) and _could_lock(self._users, fcntl.LOCK_SH)
+
+
+def _could_lock(path: Path, kind: int) -> bool:
+    with path.open("a") as file:
+        return keeper.try_lock(file, kind)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
