@@ -1,0 +1,106 @@
+"""File operations that hold up under kills, and in folders that untrusted commands have written."""
+
+import errno
+import fcntl
+import os
+import shutil
+import stat
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from runner.core.errors import RunnerError
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Turn the system's errors into ones that are fit to print. Also a decorator."""
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = "Free some disk space (`runner gc` may help)" if full else "Mend that"
+        raise RunnerError(f"A file operation failed: {error}. {remedy}, then try again.") from error
+
+
+@contextmanager
+def file_lock(path: Path, operation: int = fcntl.LOCK_EX) -> Iterator[None]:
+    """Excludes threads as well as processes, and cannot go stale: the kernel drops it with its holder."""
+    with disk_errors():
+        file = path.open("ab")
+    with file:
+        fcntl.flock(file, operation)
+        yield
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = False) -> None:
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(data)
+    if durable:
+        sync(Path(temporary))
+    Path(temporary).replace(path)
+    if durable:
+        sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def status_of(path: str | Path) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def is_folder(path: str | Path) -> bool:
+    """A symlink to a folder is not one."""
+    status = status_of(path)
+    return status is not None and stat.S_ISDIR(status.st_mode)
+
+
+def is_content(status: os.stat_result) -> bool:
+    """git holds regular files and symlinks, and no FIFOs, sockets or devices."""
+    return stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
+
+
+def parents_of(paths: Iterable[str]) -> set[str]:
+    """Every folder above these relative paths, but for the top."""
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
+
+
+def content_statuses(root: Path, paths: list[str]) -> dict[str, os.stat_result]:
+    """Those of `paths` that are files or symlinks, reached without going through a symlinked folder."""
+    real = {""}
+    for folder in sorted(parents_of(paths)):
+        if folder.rpartition("/")[0] in real and is_folder(f"{root}/{folder}"):
+            real.add(folder)
+    statuses = {path: status_of(f"{root}/{path}") for path in paths if path.rpartition("/")[0] in real}
+    return {path: status for path, status in statuses.items() if status and is_content(status)}
+
+
+def remove(path: Path) -> None:
+    """Delete whatever is at `path`, following no symlink."""
+    if not is_folder(path):
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        # Locked or very deep folders: these two programs cope with both.
+        subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
+        removal = subprocess.run(["rm", "-rf", path], capture_output=True)
+        if removal.returncode:
+            raise

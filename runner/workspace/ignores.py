@@ -1,0 +1,90 @@
+"""What is not content: dependencies, tool caches, and whatever the user's ignore rules name."""
+
+import fnmatch
+import json
+import os
+import re
+import tempfile
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from runner.workspace.disk import content_statuses, parents_of, write_atomically
+from runner.workspace.git import Git, terminated
+from runner.workspace.objects import SYMLINK, Content
+
+# Names that are left out wherever they are untracked, even with no .gitignore.
+ALWAYS_IGNORED = (
+    *(".venv", "node_modules", ".tox", ".nox", ".eggs", "*.egg-info"),
+    *("__pycache__", "*.pyc", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".ropeproject"),
+    *(".coverage", ".coverage.*", ".nyc_output", ".eslintcache", "*.tsbuildinfo", ".DS_Store"),
+)
+# A file that marks its folder as a virtual environment, a conda environment, or a cache such as cargo's target/.
+_MARKERS = ("/pyvenv.cfg", "/conda-meta/history", "/CACHEDIR.TAG")
+_NEVER_NEW = re.compile("|".join(map(fnmatch.translate, (".[gG][iI][tT]", *ALWAYS_IGNORED))))
+
+
+def is_never_new(path: str) -> bool:
+    """Its last part is a name that no checkpoint takes in."""
+    return bool(_NEVER_NEW.match(path.rpartition("/")[2]))
+
+
+def marked_folders(untracked: Iterable[str], tracked: Iterable[str]) -> set[str]:
+    """Folders that say they were generated, whatever their names, and hold nothing tracked."""
+    marked = {path.removesuffix(marker) for path in untracked for marker in _MARKERS if path.endswith(marker)}
+    return marked - parents_of(tracked) if marked else marked
+
+
+def is_within(path: str, places: Collection[str]) -> bool:
+    """`path` is one of `places`, or lies under one."""
+    while path and path not in places:
+        path = path.rpartition("/")[0]
+    return bool(path)
+
+
+@dataclass(frozen=True)
+class Ignores:
+    """What the last snapshot learnt about ignoring that its tree does not hold."""
+
+    patterns: str = ""  # the user's global excludes, and .git/info/exclude
+    paths: Collection[str] = ()  # what was ignored; the sandbox makes mount points for these
+
+    @classmethod
+    def load(cls, path: Path) -> "Ignores":
+        with suppress(FileNotFoundError):
+            return cls(**json.loads(path.read_bytes()))
+        return cls()
+
+    def save(self, path: Path) -> None:
+        data = json.dumps(asdict(self)).encode()
+        if not path.exists() or path.read_bytes() != data:
+            write_atomically(path, data, durable=True)
+
+    def exclude_file(self) -> bytes:
+        """The same rules, for git."""
+        literal = ("/" + re.sub(r"[^\w/]", r"\\\g<0>", path) for path in self.paths if "\n" not in path)
+        return terminated([self.patterns, *ALWAYS_IGNORED, *literal])
+
+    def select(self, git: Git, folder: Path, new: Collection[str], tracked: Iterable[str]) -> set[str]:
+        """Those of the `new` files in a copy that are ignored."""
+        places = {path.rstrip("/") for path in self.paths} | marked_folders(new, tracked)
+        ignored = {path for path in new if is_within(path, places) or any(map(is_never_new, path.split("/")))}
+        undecided = [path for path in new if path not in ignored]
+        return ignored | self._matching(git, folder, undecided) if undecided else ignored
+
+    def _matching(self, git: Git, folder: Path, paths: list[str]) -> set[str]:
+        """git is shown the copy's .gitignore files in a folder of ours, never the copy itself."""
+        rule_files = [".gitignore", *(f"{parent}/.gitignore" for parent in parents_of(paths))]
+        with tempfile.TemporaryDirectory() as scratch:
+            excludes, rules = Path(scratch, "excludes"), Path(scratch, "rules")
+            excludes.write_bytes(os.fsencode(self.patterns))
+            rules.mkdir()
+            for name in content_statuses(folder, rule_files):
+                if (content := Content.read(folder / name)).mode != SYMLINK:
+                    (rules / name).parent.mkdir(parents=True, exist_ok=True)
+                    content.create(rules / name)
+            command = ("-c", f"core.excludesFile={excludes}", "check-ignore", "--no-index", "--stdin", "-z")
+            asked = terminated((f"./{path}" for path in paths), "\0")  # a leading colon would be pathspec magic
+            matched = Git(rules, git.env).having(GIT_WORK_TREE=rules).fields(*command, stdin=asked, ok=(0, 1))
+        return {path.removeprefix("./") for path in matched}

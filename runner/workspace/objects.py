@@ -1,0 +1,159 @@
+"""The shadow repository's objects: reading trees, making new ones, and freeing old ones."""
+
+import fcntl
+import os
+import re
+import stat
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from runner.core.errors import UsageError
+from runner.workspace.disk import disk_errors, file_lock, remove
+from runner.workspace.git import Git, create_repository, require_git, terminated
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+REGULAR, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
+# A tree is made before the database records it, so one this young counts as live.
+GRACE_SECONDS = 3600
+
+
+class Entry(NamedTuple):
+    """A file that is in the store."""
+
+    mode: str
+    blob: str
+
+
+class Content(NamedTuple):
+    """A file's bytes, or a symlink's target."""
+
+    mode: str
+    data: bytes
+
+    @classmethod
+    def read(cls, file: Path) -> "Content":
+        mode = file.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            return cls(SYMLINK, os.readlink(bytes(file)))  # noqa: PTH115 (Path would tidy the target)
+        return cls(EXECUTABLE if mode & stat.S_IXUSR else REGULAR, file.read_bytes())
+
+    def create(self, file: Path) -> None:
+        """Fails if anything is at `file`, so it never writes through a link."""
+        if self.mode == SYMLINK:
+            file.symlink_to(os.fsdecode(self.data))
+            return
+        permissions = 0o777 if self.mode == EXECUTABLE else 0o666
+        with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as output:
+            output.write(self.data)
+
+
+class Objects:
+    def __init__(self, git_dir: Path) -> None:
+        self.folder = git_dir / "objects"
+        self.git = Git.own(git_dir)
+        self._recent = git_dir / "recent"
+        if not (git_dir / "HEAD").exists():
+            require_git()
+            self._recent.mkdir(parents=True, exist_ok=True)
+            create_repository(git_dir, durable=True)
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Keeps `prune` away. Any number may write at once."""
+        return file_lock(self.git.folder / "lock", fcntl.LOCK_SH)
+
+    def pruning(self) -> AbstractContextManager[None]:
+        return file_lock(self.git.folder / "lock")
+
+    def entries(self, tree: str) -> Mapping[str, Entry]:
+        return _entries(self.git.folder, tree)
+
+    def contents(self, tree: str, paths: Iterable[str]) -> Iterator[tuple[str, Content]]:
+        """Those of `paths` that `tree` holds, with one in memory at a time."""
+        entries = self.entries(tree)
+        wanted = {path: entries[path] for path in paths if path in entries}
+        if not wanted:
+            return
+        with disk_errors(), self.spool() as spool:
+            requests = terminated(entry.blob for entry in wanted.values())
+            self.git.run("cat-file", "--batch=%(objectsize)", "--buffer", stdin=requests, stdout=spool)
+            spool.seek(0)
+            for path, entry in wanted.items():
+                yield path, Content(entry.mode, spool.read(int(spool.readline())))
+                spool.read(1)
+
+    @disk_errors()
+    def edit(self, tree: str, removed: Iterable[str], written: Iterable[tuple[str, Entry | Content]]) -> str:
+        """A new tree, safely on disk. fast-import needs no index, so there is no lock to go stale."""
+        with self.writing(), self.spool() as script:
+            script.write(b"commit refs/edit\ncommitter runner <> 0 +0000\ndata 0\n")
+            if tree != EMPTY_TREE:
+                script.write(f'M 040000 {tree} ""\n'.encode())
+            preamble = script.tell()
+            script.writelines(b"D %s\n" % _quoted(path) for path in removed)
+            for path, file in written:
+                script.writelines(_write_command(path, file))
+            if script.tell() == preamble:
+                return self.keep(tree)
+            script.write(b'ls ""\n\nreset refs/edit\ndone\n')  # only the tree is wanted: no ref is written
+            script.seek(0)
+            return self.keep(self.git.text("fast-import", "--quiet", "--done", "--depth=0", stdin=script).split()[2])
+
+    def keep(self, tree: str) -> str:
+        """Shield a tree from `prune` until there has been time to record it."""
+        (self._recent / tree).touch()
+        return tree
+
+    def prune(self, live: Iterable[str]) -> None:
+        """Pack what is reachable, then delete all else. Call it within `pruning`."""
+        roots = terminated({*live, *self._recent_trees()})
+        found = self.git.text("cat-file", "--batch-check=%(objectname)", stdin=roots).splitlines()
+        known = terminated(line for line in found if not line.endswith(" missing"))
+        packs = self.folder / "pack"
+        pack = self.git.text("pack-objects", "--revs", "--quiet", "--delta-base-offset", f"{packs}/pack", stdin=known)
+        # A pack's index goes first: git ignores a pack that has none.
+        stale = [*packs.glob("*.idx"), *packs.iterdir(), *self.folder.glob("??"), *self.folder.glob("tmp_*")]
+        for path in stale:
+            if path.name not in (f"pack-{pack}.idx", f"pack-{pack}.pack"):
+                remove(path)
+
+    def spool(self) -> IO[bytes]:
+        """Beside the objects, since /tmp may be memory."""
+        return tempfile.TemporaryFile(dir=self.git.folder)
+
+    def _recent_trees(self) -> Iterator[str]:
+        for marker in self._recent.iterdir():
+            if time.time() - marker.stat().st_mtime < GRACE_SECONDS:
+                yield marker.name
+            else:
+                marker.unlink()
+
+
+def list_tree(git: Git, tree: str) -> dict[str, Entry]:
+    entries = {}
+    for line in git.fields("ls-tree", "-r", "-z", "--full-tree", tree):
+        description, _, path = line.partition("\t")
+        mode, _, blob = description.split()
+        entries[path] = Entry(mode, blob)
+    return entries
+
+
+@lru_cache(maxsize=8)
+def _entries(git_dir: Path, tree: str) -> Mapping[str, Entry]:
+    return list_tree(Git.own(git_dir), tree)
+
+
+def _write_command(path: str, file: Entry | Content) -> list[bytes]:
+    if isinstance(file, Entry):
+        return [b"M %s %s %s\n" % (file.mode.encode(), file.blob.encode(), _quoted(path))]
+    return [b"M %s inline %s\ndata %d\n" % (file.mode.encode(), _quoted(path), len(file.data)), file.data, b"\n"]
+
+
+def _quoted(path: str) -> bytes:
+    if "\0" in path or {"", ".", "..", ".git"} & set(path.lower().split("/")):
+        raise UsageError(f"{path!r} cannot be stored. Give a plain path inside the repository, outside .git.")
+    return b'"%s"' % re.sub(rb'["\\\n]', lambda match: b"\\%03o" % ord(match[0]), os.fsencode(path))

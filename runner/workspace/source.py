@@ -1,0 +1,140 @@
+"""Reading the user's folder and repository. Nothing here writes to either."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from runner.core import paths
+from runner.core.errors import UsageError
+from runner.core.secrets import is_secret_file
+from runner.workspace.disk import content_statuses, disk_errors, is_folder, parents_of
+from runner.workspace.git import Git, GitError, create_repository
+from runner.workspace.ignores import ALWAYS_IGNORED, Ignores, is_within, marked_folders
+
+_GITLINK = "160000"
+_NO_REPOSITORY = "This folder is not a git repository."
+
+
+class Survey(NamedTuple):
+    files: dict[str, os.stat_result]
+    ignores: Ignores
+
+
+def locate(folder: Path) -> tuple[Path, str]:
+    """The top of the repository that `folder` belongs to (or else the folder itself), and the way down from there."""
+    folder = folder.resolve()
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Name the folder to work on.")
+    root = _top(folder)
+    if root is None or root == folder or not folder.is_relative_to(root):
+        return folder, ""
+    subdir = folder.relative_to(root).as_posix()
+    ignored = Git.user(root).text("check-ignore", f"./{subdir}", ok=(0, 1))
+    return (folder, "") if ignored else (root, subdir)
+
+
+def is_repository(root: Path) -> bool:
+    return (root / ".git").exists() and _top(root) == root
+
+
+def list_files(folder: Path) -> list[str]:
+    """What a snapshot would hold under `folder`, relative to it."""
+    root, subdir = locate(folder)
+    prefix = f"{subdir}/" if subdir else ""
+    return sorted(path.removeprefix(prefix) for path in survey(root, paths.home()).files if path.startswith(prefix))
+
+
+def history(root: Path, subdir: str, limit: int) -> str:
+    if not is_repository(root):
+        return _NO_REPOSITORY
+    only = [f":(literal){subdir}"] if subdir else []
+    options = (f"--max-count={limit}", "--format=%h %as %an: %s", "--no-color", "--no-follow", "--ignore-missing")
+    log = Git.user(root).run("log", *options, "HEAD", "--", *only)
+    return log.stdout.decode(errors="replace").rstrip() or "There are no commits yet."
+
+
+def branches(root: Path) -> str:
+    if not is_repository(root):
+        return _NO_REPOSITORY
+    listing = Git.user(root).run("branch", "--list", "--no-color", "--no-column")
+    return listing.stdout.decode(errors="replace").rstrip() or "There are no branches yet."
+
+
+@disk_errors()
+def survey(root: Path, home: Path) -> Survey:
+    """The files that are tracked, or untracked and not ignored; never a secret file, nor anything in runner's home."""
+    if not root.is_dir() or root == home:
+        raise UsageError(f"{root} is missing, or is RUNNER_HOME itself. Name another folder to work on.")
+    private = {home.relative_to(root).as_posix()} if home.is_relative_to(root) else set()
+    with _git_for(root) as git:
+        files, ignored = _list(git, private)
+        patterns = _outside_patterns(git)
+    files = [path for path in files if not is_secret_file(path)]
+    # The database holds text: an ignored name that is not valid text cannot be recorded.
+    ignored = [path for path in ignored if path.isprintable() and not is_secret_file(path.rstrip("/"))]
+    return Survey(content_statuses(root, files), Ignores(patterns, sorted(ignored)))
+
+
+def _top(folder: Path) -> Path | None:
+    try:
+        return Path(Git.user(folder).text("rev-parse", "--show-toplevel"))
+    except GitError as error:
+        if "not a git repository" in str(error):
+            return None
+        raise UsageError(str(error)) from error
+
+
+@contextmanager
+def _git_for(root: Path) -> Iterator[Git]:
+    """A folder with no git is read as the work tree of an empty repository."""
+    if is_repository(root):
+        yield Git.user(root)
+        return
+    with tempfile.TemporaryDirectory() as empty:
+        create_repository(Path(empty))
+        yield Git.user(root).having(GIT_DIR=empty, GIT_WORK_TREE=root)
+
+
+def _list(git: Git, private: set[str]) -> tuple[list[str], list[str]]:
+    """Candidate files and ignored paths, with submodules and nested repositories taken as plain folders."""
+    rules = ("--exclude-standard", *(f"--exclude={name}" for name in ALWAYS_IGNORED))
+    modes, untracked = {}, []
+    for line in git.fields("ls-files", "-z", "-t", "--stage", "--others", *rules):
+        if line.startswith("?"):
+            untracked.append(line[2:])
+        else:
+            modes[line.partition("\t")[2]] = line[2:8]
+    ignored = git.fields("ls-files", "-z", "--others", "--ignored", "--directory", *rules)
+    generated = marked_folders([*untracked, *ignored], modes)
+    files = [path for path in (*modes, *untracked) if not is_within(path, generated | private)]
+    ignored = [path for path in _outermost(ignored, generated) if not is_within(path, private)]
+    for folder in {path.rstrip("/") for path in files if path.endswith("/") or modes.get(path) == _GITLINK}:
+        if is_folder(git.folder / folder):
+            prefix = f"{folder}/"
+            with _git_for(git.folder / folder) as inner:
+                found = _list(inner, {path.removeprefix(prefix) for path in private if path.startswith(prefix)})
+            files += [prefix + path for path in found[0]]
+            ignored += [prefix + path for path in found[1]]
+    return files, ignored
+
+
+def _outermost(ignored: list[str], generated: set[str]) -> set[str]:
+    """git names a folder that holds only ignored things as well as those things: keep one or the other."""
+    self_ignoring = {path.removesuffix("/.gitignore") for path in ignored if path.endswith("/.gitignore")}
+    whole = generated | {folder for folder in self_ignoring if f"{folder}/" in ignored}
+    places = {*ignored, *(f"{folder}/" for folder in whole)}
+    places = {path for path in places if not is_within(path.rstrip("/").rpartition("/")[0], whole)}
+    return places - {f"{folder}/" for folder in parents_of(path.rstrip("/") for path in places)}
+
+
+def _outside_patterns(git: Git) -> str:
+    """The ignore rules that live outside the work tree, weakest first."""
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+    files = (
+        git.folder / git.text("config", "--type=path", f"--default={default}", "core.excludesFile"),
+        git.folder / git.text("rev-parse", "--git-path", "info/exclude"),
+    )
+    return "\n".join(os.fsdecode(file.read_bytes()) for file in files if file.is_file())
