@@ -102,8 +102,9 @@ class Copy:
             self._git_base = None
             remove(git_dir)
             git = create_repository(git_dir).having(GIT_ALTERNATE_OBJECT_DIRECTORIES=os.path.relpath(objects, git_dir))
-            commit = git.text("-c", "core.fsync=none", "commit-tree", "-m", "Start of the task", base)
-            git.run("-c", "core.fsync=none", "read-tree", base)
+            git = git.configured({"core.fsync": "none"})
+            commit = git.text("commit-tree", "-m", "Start of the task", base)
+            git.run("read-tree", base)
             (git_dir / "refs/heads/main").write_text(f"{commit}\n")
             (git_dir / "objects/info/alternates").write_text(f"{SANDBOX_OBJECTS}\n")
             (git_dir / "info/exclude").write_bytes(self._shadow.ignores().exclude_file())

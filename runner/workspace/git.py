@@ -26,10 +26,8 @@ _SETTINGS = {
 _ENVIRONMENT = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
 # Other GIT_ variables (a hook's GIT_DIR, say) would point git at the wrong repository.
 _USER_VARIABLES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_CEILING_")
-_OWN_ENVIRONMENT = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_ATTR_NOSYSTEM": "1",
+_OWN_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+OWN_IDENTITY = {
     **{f"GIT_{role}_NAME": "runner" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "runner@localhost" for role in ("AUTHOR", "COMMITTER")},
 }
@@ -56,6 +54,7 @@ class GitError(RunnerError):
 class Git:
     folder: Path
     env: Mapping[str, str] = field(repr=False)
+    settings: Mapping[str, str] = field(default_factory=lambda: _SETTINGS)
 
     @classmethod
     def user(cls, folder: Path) -> "Git":
@@ -67,15 +66,21 @@ class Git:
     def own(cls, git_dir: Path) -> "Git":
         """git with no user or system configuration, on a repository made by `create_repository`."""
         env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_DIR": str(git_dir)}
-        return cls(git_dir, env | _ENVIRONMENT | _OWN_ENVIRONMENT)
+        return cls(git_dir, env | _ENVIRONMENT | _OWN_ENVIRONMENT | OWN_IDENTITY)
 
     def having(self, **env: str | Path) -> "Git":
         return replace(self, env={**self.env, **{name: str(value) for name, value in env.items()}})
 
+    def configured(self, settings: Mapping[str, str]) -> "Git":
+        return replace(self, settings={**self.settings, **settings})
+
+    def on(self, work_tree: Path) -> "Git":
+        return replace(self, folder=work_tree).having(GIT_WORK_TREE=work_tree)
+
     def run(
         self, *args: str, stdin: bytes | IO[bytes] = b"", stdout: IO[bytes] | None = None, ok: Collection[int] = (0,)
     ) -> subprocess.CompletedProcess[bytes]:
-        settings = [word for name, value in _SETTINGS.items() for word in ("-c", f"{name}={value}")]
+        settings = [word for name, value in self.settings.items() for word in ("-c", f"{name}={value}")]
         try:
             done = subprocess.run(
                 ["git", "-C", self.folder, *settings, *args],

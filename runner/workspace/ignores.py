@@ -84,7 +84,7 @@ class Ignores:
                 if (content := Content.read(folder / name)).mode != SYMLINK:
                     (rules / name).parent.mkdir(parents=True, exist_ok=True)
                     content.create(rules / name)
-            command = ("-c", f"core.excludesFile={excludes}", "check-ignore", "--no-index", "--stdin", "-z")
+            git = git.on(rules).configured({"core.excludesFile": str(excludes)})
             asked = terminated((f"./{path}" for path in paths), "\0")  # a leading colon would be pathspec magic
-            matched = Git(rules, git.env).having(GIT_WORK_TREE=rules).fields(*command, stdin=asked, ok=(0, 1))
+            matched = git.fields("check-ignore", "--no-index", "--stdin", "-z", stdin=asked, ok=(0, 1))
         return {path.removeprefix("./") for path in matched}

@@ -10,14 +10,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from runner.core.errors import UsageError
 from runner.workspace.disk import disk_errors, file_lock, remove
-from runner.workspace.git import Git, create_repository, require_git, terminated
+from runner.workspace.git import Git, GitError, create_repository, require_git, terminated
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-REGULAR, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
+REGULAR, EXECUTABLE, SYMLINK, GITLINK = "100644", "100755", "120000", "160000"
 # A tree is made before the database records it, so one this young counts as live.
 GRACE_SECONDS = 3600
 
@@ -73,23 +73,14 @@ class Objects:
         return _entries(self.git.folder, tree)
 
     def contents(self, tree: str, paths: Iterable[str]) -> Iterator[tuple[str, Content]]:
-        """Those of `paths` that `tree` holds, with one in memory at a time."""
+        """Those of `paths` that `tree` holds."""
         entries = self.entries(tree)
-        wanted = {path: entries[path] for path in paths if path in entries}
-        if not wanted:
-            return
-        with disk_errors(), self.spool() as spool:
-            requests = terminated(entry.blob for entry in wanted.values())
-            self.git.run("cat-file", "--batch=%(objectsize)", "--buffer", stdin=requests, stdout=spool)
-            spool.seek(0)
-            for path, entry in wanted.items():
-                yield path, Content(entry.mode, spool.read(int(spool.readline())))
-                spool.read(1)
+        return read_blobs(self.git, {path: entries[path] for path in paths if path in entries}, self.git.folder)
 
     @disk_errors()
     def edit(self, tree: str, removed: Iterable[str], written: Iterable[tuple[str, Entry | Content]]) -> str:
         """A new tree, safely on disk. fast-import needs no index, so there is no lock to go stale."""
-        with self.writing(), self.spool() as script:
+        with self.writing(), tempfile.TemporaryFile(dir=self.git.folder) as script:
             script.write(b"commit refs/edit\ncommitter runner <> 0 +0000\ndata 0\n")
             if tree != EMPTY_TREE:
                 script.write(f'M 040000 {tree} ""\n'.encode())
@@ -121,10 +112,6 @@ class Objects:
             if path.name not in (f"pack-{pack}.idx", f"pack-{pack}.pack"):
                 remove(path)
 
-    def spool(self) -> IO[bytes]:
-        """Beside the objects, since /tmp may be memory."""
-        return tempfile.TemporaryFile(dir=self.git.folder)
-
     def _recent_trees(self) -> Iterator[str]:
         for marker in self._recent.iterdir():
             if time.time() - marker.stat().st_mtime < GRACE_SECONDS:
@@ -140,6 +127,22 @@ def list_tree(git: Git, tree: str) -> dict[str, Entry]:
         mode, _, blob = description.split()
         entries[path] = Entry(mode, blob)
     return entries
+
+
+def read_blobs(git: Git, entries: Mapping[str, Entry], scratch: Path) -> Iterator[tuple[str, Content]]:
+    """With one process, and one file in memory at a time. The rest wait in `scratch`, since /tmp may be memory."""
+    if not entries:
+        return
+    with disk_errors(), tempfile.TemporaryFile(dir=scratch) as spool:
+        requests = terminated(entry.blob for entry in entries.values())
+        git.run("cat-file", "--batch=%(objectsize)", "--buffer", stdin=requests, stdout=spool)
+        spool.seek(0)
+        for path, entry in entries.items():
+            size = spool.readline().strip()
+            if not size.isdigit():
+                raise GitError(f"The content of {path!r} is missing from {git.folder}. Check it with `git fsck`.")
+            yield path, Content(entry.mode, spool.read(int(size)))
+            spool.read(1)
 
 
 @lru_cache(maxsize=8)

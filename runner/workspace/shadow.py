@@ -18,10 +18,12 @@ from runner.workspace import pool
 from runner.workspace.disk import disk_errors, remove
 from runner.workspace.git import Git
 from runner.workspace.ignores import Ignores
+from runner.workspace.journal import Journal
 from runner.workspace.manifest import Manifest, require_within_limits
 from runner.workspace.objects import EXECUTABLE, REGULAR, Content, Objects
 from runner.workspace.source import survey
 
+SHADOWS = "shadows"
 Status = Literal["added", "modified", "deleted"]
 _STATUSES: dict[str, Status] = {"A": "added", "D": "deleted", "M": "modified", "T": "modified"}
 _SECOND = 10**9
@@ -52,7 +54,7 @@ class Shadow:
 
     def __init__(self, home: Path, root: Path) -> None:
         self.home, self.root = home.resolve(), root.resolve()
-        self.folder = self.home / "shadows" / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
+        self.folder = self.home / SHADOWS / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
         self.pool = self.folder / "copies"
         with disk_errors():
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -139,6 +141,8 @@ class Shadow:
         in_use = pool.drop_idle(self.pool)
         with self.objects.pruning():
             remove(self.folder / "manifest")
+            if journal := Journal.load(self.folder):
+                in_use += [journal.old, journal.new]
             self.objects.prune([*live, *in_use])
 
 

@@ -13,8 +13,8 @@ from runner.core.secrets import is_secret_file
 from runner.workspace.disk import content_statuses, disk_errors, is_folder, parents_of
 from runner.workspace.git import Git, GitError, create_repository
 from runner.workspace.ignores import ALWAYS_IGNORED, Ignores, is_within, marked_folders
+from runner.workspace.objects import GITLINK
 
-_GITLINK = "160000"
 _NO_REPOSITORY = "This folder is not a git repository."
 
 
@@ -95,7 +95,7 @@ def _git_for(root: Path) -> Iterator[Git]:
         return
     with tempfile.TemporaryDirectory() as empty:
         create_repository(Path(empty))
-        yield Git.user(root).having(GIT_DIR=empty, GIT_WORK_TREE=root)
+        yield Git.user(root).having(GIT_DIR=empty).on(root)
 
 
 def _list(git: Git, private: set[str]) -> tuple[list[str], list[str]]:
@@ -111,7 +111,7 @@ def _list(git: Git, private: set[str]) -> tuple[list[str], list[str]]:
     generated = marked_folders([*untracked, *ignored], modes)
     files = [path for path in (*modes, *untracked) if not is_within(path, generated | private)]
     ignored = [path for path in _outermost(ignored, generated) if not is_within(path, private)]
-    for folder in {path.rstrip("/") for path in files if path.endswith("/") or modes.get(path) == _GITLINK}:
+    for folder in {path.rstrip("/") for path in files if path.endswith("/") or modes.get(path) == GITLINK}:
         if is_folder(git.folder / folder):
             prefix = f"{folder}/"
             with _git_for(git.folder / folder) as inner:
