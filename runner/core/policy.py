@@ -1,0 +1,136 @@
+"""The gate: run, park or refuse. A pure function of the task's settings and the action."""
+
+import re
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Literal
+
+from runner.core.commands import Facts, Part, classify
+from runner.core.kinds import Kind, worst
+from runner.core.shell import Assignment, Command, Word, Words, parse
+from runner.core.spec import Mode
+
+__all__ = ["Decision", "Kind", "Policy", "Ruling"]
+
+Decision = Literal["run", "park", "refuse"]
+
+# The most dangerous class that each mode runs without asking.
+_RUNS_UP_TO: dict[Mode, Kind] = {
+    "read-only": Kind.READ,
+    "ask": Kind.VALIDATE,
+    "auto": Kind.WRITE,
+    "full-access": Kind.DELETE,
+}
+_ALLOWED_CLASSES = {"unknown": (Kind.UNKNOWN,), "destructive": (Kind.DELETE, Kind.DESTRUCTIVE)}
+_EFFECT = {
+    Kind.READ: "only reads",
+    Kind.VALIDATE: "runs the project's tools",
+    Kind.WRITE: "can change files",
+    Kind.DELETE: "deletes a file that the task did not make",
+    Kind.SECRET_READ: "reads a secret file",
+    Kind.UNKNOWN: "has effects that runner cannot tell",
+    Kind.NETWORK: "needs the network",
+    Kind.DESTRUCTIVE: "can destroy data",
+    Kind.FORBIDDEN: "is never allowed",
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    decision: Decision
+    kind: Kind
+    network: bool  # the command gets the network if it runs, at once or once approved
+    reason: str
+
+
+@dataclass(frozen=True)
+class Policy:
+    mode: Mode
+    allow: tuple[str, ...]
+    checks: tuple[str, ...]
+    sandboxed: bool
+
+    def on_file(self, kind: Kind) -> Ruling:
+        limit = _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ
+        decision = self._decide(kind, limit)
+        if kind is Kind.FORBIDDEN:
+            reason = "Writing a secret file or .git, or touching a path outside the repo, is never allowed."
+        else:
+            reason = self._explain(Part(kind, "This action"), decision)
+        return Ruling(decision, kind, False, reason)
+
+    def on_command(self, command: str, facts: Facts) -> Ruling:
+        parts = self._parts(command, facts)
+        network = any(part.kind is Kind.NETWORK for part in parts)
+        decided = [(self._on_part(part, network), part) for part in parts]
+        decision, part = max(decided, key=lambda pair: (("run", "park", "refuse").index(pair[0]), pair[1].kind.danger))
+        reason = self._explain(part, decision)
+        if decision == "park" and network and part.kind is not Kind.NETWORK and part.is_script:
+            reason = f"{part.subject} would share another command's network access, which needs approval."
+        return Ruling(decision, worst(part.kind for part in parts), network, reason)
+
+    def _parts(self, command: str, facts: Facts) -> list[Part]:
+        if command.strip() in map(str.strip, self.checks):
+            return [Part(Kind.VALIDATE, "The task's check")]
+        parts = classify(command, facts, sandboxed=self.sandboxed) or [Part(Kind.READ, "This command")]
+        return [replace(part, kind=Kind.VALIDATE, is_script=False) if self._is_check(part) else part for part in parts]
+
+    def _is_check(self, part: Part) -> bool:
+        return part.kind in (Kind.WRITE, Kind.UNKNOWN) and any(form in self._check_words for form in part.forms)
+
+    def _on_part(self, part: Part, network: bool) -> Decision:
+        decision = self._decide(part.kind, _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ)
+        # The network is given to the whole command, so code of the model's choosing must not come along unnamed.
+        borrows_network = network and (part.is_script or part.kind is Kind.UNKNOWN)
+        if decision == "refuse" or (decision == "run" and not borrows_network):
+            return decision
+        by_class = not borrows_network and any(part.kind in _ALLOWED_CLASSES.get(entry, ()) for entry in self.allow)
+        by_pattern = any(_matches(pattern, form) for pattern in self._patterns for form in part.forms)
+        return "run" if by_class or by_pattern else "park"
+
+    def _decide(self, kind: Kind, limit: Kind) -> Decision:
+        if kind.danger <= limit.danger:
+            return "run"
+        return "refuse" if kind is Kind.FORBIDDEN or self.mode == "read-only" else "park"
+
+    def _explain(self, part: Part, decision: Decision) -> str:
+        fact = f"{part.subject} {_EFFECT[part.kind]}"
+        if decision == "park":
+            return f"{fact}, which needs approval {f'in {self.mode} mode' if self.sandboxed else 'with no sandbox'}."
+        if decision == "refuse" and part.kind is not Kind.FORBIDDEN:
+            return f"{fact}, and this task is read-only."
+        return f"{fact}."
+
+    @cached_property
+    def _patterns(self) -> list[Words]:
+        return _single_commands(tuple(entry for entry in self.allow if entry not in _ALLOWED_CLASSES))
+
+    @cached_property
+    def _check_words(self) -> list[Words]:
+        return _single_commands(self.checks)
+
+
+def _single_commands(texts: tuple[str, ...]) -> list[Words]:
+    """The words of those texts that are one command and nothing more."""
+    parsed = ([element for element in parse(text) if not isinstance(element, Assignment)] for text in texts)
+    return [elements[0].words for elements in parsed if len(elements) == 1 and isinstance(elements[0], Command)]
+
+
+def _matches(pattern: Words, words: Words) -> bool:
+    """A lone `*` stands for any number of words, but never for one that the shell has yet to compute."""
+    ends = {0}  # how many words the pattern so far can have used up
+    for wanted in pattern:
+        if wanted.text == "*":
+            for index, word in enumerate(words):
+                if index in ends and not word.computed:
+                    ends.add(index + 1)
+        else:
+            ends = {end + 1 for end in ends if end < len(words) and _matches_word(wanted, words[end])}
+    return len(words) in ends
+
+
+def _matches_word(wanted: Word, word: Word) -> bool:
+    if word.computed or ".." in word.text.split("/"):
+        return word == wanted
+    return fnmatchcase(word.text, re.sub(r"[\[?]", r"[\g<0>]", wanted.text))
