@@ -61,6 +61,7 @@ class TaskSpec(Record, frozen=True):
     review: bool = False
     priority: int = 0
     temperature: float = 0.2
+    seed: int = 0
     context: int | None = None
     env: dict[str, str] = {}
     mounts: tuple[str, ...] = ()
