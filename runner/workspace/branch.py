@@ -4,10 +4,9 @@ import tempfile
 from pathlib import Path
 
 from runner.core.errors import UsageError
-from runner.workspace.disk import disk_errors, parents_of
+from runner.workspace.disk import disk_errors, is_within, parents_of
 from runner.workspace.git import OWN_IDENTITY, Git, terminated
 from runner.workspace.head import import_commit, submodules
-from runner.workspace.ignores import is_within
 from runner.workspace.objects import list_tree
 from runner.workspace.shadow import Conflict, Shadow
 from runner.workspace.source import is_repository

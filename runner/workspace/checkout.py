@@ -16,6 +16,7 @@ from runner.workspace.disk import (
     file_lock,
     is_folder,
     parents_of,
+    real_parents,
     remove,
     status_of,
     sync,
@@ -49,7 +50,7 @@ def write_checkout(shadow: Shadow, old: str, new: str, *, note: str, record: Cal
         journal.save(shadow.folder)
         try:
             _write(shadow, old, new, permissions)
-        except OSError:
+        except (RunnerError, OSError):
             _undo(shadow, journal)
             raise
         _conclude(shadow, journal, record)
@@ -107,10 +108,11 @@ def _undo(shadow: Shadow, journal: Journal) -> None:
 
 
 def _take_stock(shadow: Shadow, journal: Journal) -> tuple[str, str]:
-    """Clear away half-written files. Returns the checkout's tree, and the old tree with only the user's edits since."""
+    """Clear away what was half made. Returns the checkout's tree, and the old tree with the user's edits since."""
     paths = _differing(shadow, journal.old, journal.new)
     for leftover in content_statuses(shadow.root, [str(Path(path).with_name(_TEMPORARY)) for path in paths]):
         (shadow.root / leftover).unlink()
+    _drop_empty_folders(shadow.root, real_parents(shadow.root, paths) - {""})
     present = _as_on_disk(shadow, journal.old, paths)
     edits = set(_differing(shadow, journal.old, present)) & set(_differing(shadow, journal.new, present))
     return present, shadow.take_paths(journal.old, present, edits)
@@ -160,9 +162,8 @@ def _write(shadow: Shadow, old: str, new: str, permissions: Mapping[str, int]) -
     _drop_empty_folders(root, parents_of(deleted) - parents_of(written))
     for path, content in shadow.objects.contents(new, written):
         _replace(root / path, content, permissions.get(path))
-    for folder in ("", *parents_of([*deleted, *written])):
-        if is_folder(root / folder):
-            sync(root / folder)
+    for folder in real_parents(root, [*deleted, *written]):
+        sync(root / folder)
 
 
 def _drop_empty_folders(root: Path, folders: Iterable[str]) -> None:

@@ -7,7 +7,7 @@ import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -81,12 +81,25 @@ def parents_of(paths: Iterable[str]) -> set[str]:
     return folders
 
 
-def content_statuses(root: Path, paths: list[str]) -> dict[str, os.stat_result]:
-    """Those of `paths` that are files or symlinks, reached without going through a symlinked folder."""
+def is_within(path: str, places: Collection[str]) -> bool:
+    """`path` is one of `places`, or lies under one."""
+    while path and path not in places:
+        path = path.rpartition("/")[0]
+    return bool(path)
+
+
+def real_parents(root: Path, paths: Iterable[str]) -> set[str]:
+    """The folders above these paths that are reached without going through a symlink, the top among them."""
     real = {""}
     for folder in sorted(parents_of(paths)):
         if folder.rpartition("/")[0] in real and is_folder(f"{root}/{folder}"):
             real.add(folder)
+    return real
+
+
+def content_statuses(root: Path, paths: list[str]) -> dict[str, os.stat_result]:
+    """Those of `paths` that are files or symlinks, reached without going through a symlinked folder."""
+    real = real_parents(root, paths)
     statuses = {path: status_of(f"{root}/{path}") for path in paths if path.rpartition("/")[0] in real}
     return {path: status for path, status in statuses.items() if status and is_content(status)}
 

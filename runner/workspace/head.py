@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from runner.core.secrets import is_secret_file
+from runner.workspace.disk import is_within
 from runner.workspace.git import Git
-from runner.workspace.ignores import is_within
 from runner.workspace.objects import GITLINK, SYMLINK, Content, Entry, read_blobs
 from runner.workspace.shadow import Shadow
 

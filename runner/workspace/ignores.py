@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from runner.workspace.disk import content_statuses, parents_of, write_atomically
+from runner.workspace.disk import content_statuses, is_within, parents_of, write_atomically
 from runner.workspace.git import Git, terminated
 from runner.workspace.objects import SYMLINK, Content
 
@@ -34,13 +34,6 @@ def marked_folders(untracked: Iterable[str], tracked: Iterable[str]) -> set[str]
     """Folders that say they were generated, whatever their names, and hold nothing tracked."""
     marked = {path.removesuffix(marker) for path in untracked for marker in _MARKERS if path.endswith(marker)}
     return marked - parents_of(tracked) if marked else marked
-
-
-def is_within(path: str, places: Collection[str]) -> bool:
-    """`path` is one of `places`, or lies under one."""
-    while path and path not in places:
-        path = path.rpartition("/")[0]
-    return bool(path)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.core.errors import UsageError
-from runner.workspace.disk import write_atomically
+from runner.workspace.disk import is_within, parents_of, write_atomically
 from runner.workspace.objects import EMPTY_TREE, Content, Objects
 
 MAX_FILES = 500_000
@@ -64,8 +64,16 @@ class Manifest:
     def store(self, objects: Objects, folder: Path, removed: Collection[str], changed: Statuses) -> None:
         """Move on to the tree that has these files as they now are in `folder`."""
         self.tree = objects.edit(self.tree, removed, ((path, Content.read(folder / path)) for path in changed))
+        if new := changed.keys() - self.signatures.keys():
+            # A new file displaces a file where it needs a folder, and the files of a folder in its own place.
+            folders = new & parents_of(self.signatures)
+            removed = [
+                *removed,
+                *parents_of(new),
+                *(path for path in self.signatures if folders and is_within(path, folders)),
+            ]
         for path in removed:
-            del self.signatures[path]
+            self.signatures.pop(path, None)
         self.signatures.update((path, signature(status)) for path, status in changed.items())
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from runner.core import paths
 from runner.core.errors import UsageError
 from runner.core.secrets import is_secret_file
-from runner.workspace.disk import content_statuses, disk_errors, is_folder, parents_of
+from runner.workspace.disk import content_statuses, disk_errors, is_folder, is_within, parents_of
 from runner.workspace.git import Git, GitError, create_repository
-from runner.workspace.ignores import ALWAYS_IGNORED, Ignores, is_within, marked_folders
+from runner.workspace.ignores import ALWAYS_IGNORED, Ignores, marked_folders
 from runner.workspace.objects import GITLINK
 
 _NO_REPOSITORY = "This folder is not a git repository."
