@@ -1,0 +1,98 @@
+"""What one repository's commands use of the host, worked out once and not for every command."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from runner.core import paths
+from runner.core.spec import Origin
+from runner.sandbox.folders import secret_files
+from runner.sandbox.ignored import Ignored, sort_ignored
+from runner.sandbox.mounts import outermost
+from runner.sandbox.system import is_system, system_paths
+from runner.sandbox.toolchains import cargo_home, go_modules, own_files, own_programs, toolchain_paths
+
+
+@dataclass(frozen=True)
+class Host:
+    search_path: tuple[Path, ...]  # the enqueuing shell's PATH
+    environments: tuple[Path, ...]  # the folders that an install may change
+    read_only: tuple[Path, ...]  # toolchains and generated files
+    generated: tuple[Path, ...]
+    outputs: tuple[Path, ...]
+    secrets: tuple[Path, ...]  # secret files among the user's programs
+    hidden: tuple[Path, ...]  # runner's own folders, where one of the above would expose them
+
+
+def survey(origin: Origin) -> Host:
+    """Done again only when a folder on PATH, or an environment's, has changed."""
+    ignored = sort_ignored(origin)
+    folders = [*_search_path(origin), *(environment / "bin" for environment in ignored.environments)]
+    changed = tuple(folder.stat().st_mtime_ns if os.access(folder, os.X_OK) else 0 for folder in folders)
+    return _survey(origin, ignored, (changed, Path.home(), paths.home()))
+
+
+def _search_path(origin: Origin) -> tuple[Path, ...]:
+    entries = (Path(os.path.normpath(entry)) for entry in origin.path.split(os.pathsep) if entry.startswith("/"))
+    return tuple(dict.fromkeys(entries))
+
+
+@lru_cache(maxsize=64)
+def _survey(origin: Origin, ignored: Ignored, _version: object) -> Host:
+    root = Path(origin.root)
+    search_path = _search_path(origin)
+    untracked = {root / entry for entry in origin.ignored}
+
+    def comes_from_host(path: Path) -> bool:
+        return not path.is_relative_to(root) or not untracked.isdisjoint((path, *path.parents))
+
+    programs = [*search_path, own_programs(), *(environment / "bin" for environment in ignored.environments)]
+    toolchains = toolchain_paths(filter(comes_from_host, programs), root)
+    environments = [*ignored.environments, *_package_caches(origin)]
+    active = [folder.parent for folder in search_path if _is_separate_venv(folder.parent, root)][:1]
+    needed = [path for path in (*toolchains, *own_files()) if comes_from_host(path) and path.exists()]
+    whole = outermost([*environments, *active, *needed, *ignored.generated])
+    read_only = [path for path in whole if path not in (*environments, *active) and not is_system(path)]
+    exposed = [*whole, *system_paths()]
+    return Host(
+        search_path=search_path,
+        environments=tuple(dict.fromkeys([*environments, *active])),
+        read_only=tuple(read_only),
+        generated=ignored.generated,
+        outputs=ignored.outputs,
+        secrets=tuple(path / file for path in read_only if path in search_path for file in secret_files(path)),
+        # The eval suites hold hidden checks.
+        hidden=tuple(
+            folder
+            for folder in (paths.home(), paths.shipped("evals"))
+            if folder.exists() and any(folder.is_relative_to(path) for path in exposed)
+        ),
+    )
+
+
+def _is_separate_venv(folder: Path, root: Path) -> bool:
+    """One that can be mounted whole, unlike a venv made in a home or project folder with `python -m venv .`."""
+    if not os.access(folder / "pyvenv.cfg", os.R_OK) or root.is_relative_to(folder):
+        return False
+    usual = {
+        "bin",
+        "lib",
+        "lib64",
+        "include",
+        "share",
+        "etc",
+        "man",
+        "pyvenv.cfg",
+        "CACHEDIR.TAG",
+        ".gitignore",
+        ".lock",
+    }
+    return all(entry.name in usual for entry in folder.iterdir())
+
+
+def _package_caches(origin: Origin) -> list[Path]:
+    caches = {"cargo": [cargo_home() / "registry", cargo_home() / "git"], "go": [go_modules()]}
+    found = [cache for program in caches if shutil.which(program, path=origin.path) for cache in caches[program]]
+    return [cache for cache in found if os.access(cache, os.R_OK)]

@@ -1,0 +1,98 @@
+"""Mounts, and the places for them in a copy where any path may have been turned into a symlink."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+PRIVATE = Path("/run/runner")  # where runner's own folders appear inside the sandbox
+
+
+@dataclass(frozen=True)
+class Mount:
+    target: Path
+    source: Path | None = None  # None: an empty folder in memory, which lasts for one command
+    writable: bool = False
+
+    def options(self) -> list[str]:
+        if self.source is None:
+            return ["--tmpfs", str(self.target)]
+        return ["--bind" if self.writable else "--ro-bind", str(self.source), str(self.target)]
+
+
+def outermost(paths: Iterable[Path]) -> list[Path]:
+    """Those of `paths` that are inside no other."""
+    kept: list[Path] = []
+    for path in sorted(set(paths)):
+        if not (kept and path.is_relative_to(kept[-1])):
+            kept.append(path)
+    return kept
+
+
+def open_folder(top: Path, relative: Path) -> int:
+    """A descriptor for `top/relative`, made if missing. Raises OSError where the way leads through a symlink."""
+    folder = os.open(top, os.O_PATH | os.O_DIRECTORY)
+    for name in relative.parts:
+        parent = folder
+        try:
+            with suppress(FileExistsError):
+                os.mkdir(name, dir_fd=parent)
+            folder = os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        finally:
+            os.close(parent)
+    return folder
+
+
+@contextmanager
+def placed(mounts: Iterable[Mount], root: Path, copy: Path) -> Iterator[list[Mount]]:
+    """The mounts in order, less any whose place in the copy is taken by a symlink or by the wrong kind of file.
+
+    bubblewrap would follow such a symlink, and would leave its mount points behind for the next checkpoint.
+    """
+    by_target = {mount.target: mount for mount in mounts}
+    kept: list[Mount] = []
+    covered: Path | None = None  # the latest mount that hides a part of the copy
+    with ExitStack() as cleanup:
+        for target, mount in sorted(by_target.items()):
+            if covered and target.is_relative_to(covered):
+                if covered in by_target:
+                    kept.append(mount)
+                continue
+            if target != root and target.is_relative_to(root):
+                relative = target.relative_to(root)
+                if mount.source != copy / relative:
+                    covered = target
+                try:
+                    _make_point(copy, relative, mount.source is None or mount.source.is_dir(), cleanup)
+                except OSError:
+                    covered = target
+                    del by_target[target]
+                    continue
+            kept.append(mount)
+        yield kept
+
+
+def _make_point(copy: Path, relative: Path, is_folder: bool, cleanup: ExitStack) -> None:
+    parent = open_folder(copy, relative.parent)
+    with ExitStack() as undo:
+        undo.callback(os.close, parent)
+        try:
+            if is_folder:
+                os.mkdir(relative.name, dir_fd=parent)
+            else:
+                os.close(os.open(relative.name, os.O_CREAT | os.O_EXCL, 0o644, dir_fd=parent))
+        except FileExistsError:
+            mode = os.lstat(relative.name, dir_fd=parent).st_mode
+            if not (stat.S_ISDIR(mode) if is_folder else stat.S_ISREG(mode)):
+                raise
+        else:
+            # By descriptor, since the command may rename the parent.
+            undo.callback(_remove_point, parent, relative.name, is_folder)
+            cleanup.push(undo.pop_all())
+
+
+def _remove_point(parent: int, name: str, is_folder: bool) -> None:
+    with suppress(OSError):
+        (os.rmdir if is_folder else os.unlink)(name, dir_fd=parent)

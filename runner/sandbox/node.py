@@ -1,0 +1,51 @@
+"""A read-only node_modules with somewhere to write.
+
+Tools keep caches inside node_modules, and nothing can be mounted on a folder that a read-only mount lacks. So commands
+see a mirror of the user's folder, made of hard links, to which those folders have been added.
+"""
+
+import fcntl
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+from runner.core import paths
+from runner.core.errors import RunnerError
+from runner.sandbox.folders import copy_folder, digest, remove_folder
+from runner.sandbox.mounts import Mount
+
+_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
+
+
+def add_caches(folder: Path) -> None:
+    for name in _CACHES:
+        with suppress(FileExistsError):
+            (folder / name).mkdir()
+
+
+def cache_mounts(target: Path, source: Path) -> list[Mount]:
+    return [Mount(target / name) for name in _CACHES if not (source / name).is_symlink() and (source / name).is_dir()]
+
+
+def mirror(node_modules: Path, version: str, stop: Event) -> Path:
+    """Made once for each version of the user's folder, and shared by every task."""
+    versions = paths.home() / "mirrors" / digest(node_modules)
+    ready = versions / version
+    if ready.exists():
+        return ready
+    paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    versions.parent.mkdir(exist_ok=True)
+    with versions.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not ready.exists():
+            remove_folder(versions)
+            versions.mkdir()
+            partial = versions / "partial"
+            try:
+                copy_folder(node_modules, partial, stop, link=True)
+            except RunnerError:  # another file system, or another user's files
+                remove_folder(partial)
+                copy_folder(node_modules, partial, stop)
+            add_caches(partial)
+            partial.rename(ready)
+    return ready

@@ -1,0 +1,186 @@
+"""Running one command to its end, within its caps, and leaving nothing behind."""
+
+import os
+import resource
+import selectors
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+from runner.core.errors import Interrupted, RunnerError
+
+MAX_OUTPUT_BYTES = 1_000_000
+MAX_PROCESSES = 1024
+MAX_THREADS = 8192
+MAX_MEMORY_BYTES = max(4 << 30, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2)
+TIMED_OUT = 124
+_POLL_SECONDS = 0.05
+_SHELL = shutil.which("bash", path=os.defpath) or "/bin/sh"
+
+# A small shell supervises the command. Its stdin is a socket to the worker, and it starts the command only once the
+# worker has answered: by then bubblewrap has asked for the parent-death signal, and the caps are in place.
+_HANDSHAKE = "echo >&0 && read -r _ || exit"
+_COMMAND = '"$0" -c "$1" </dev/null 3<&-; exit $?'
+# With no PID namespace to die with the worker, a watcher kills the process group when the socket closes.
+_WATCHER = "exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &"
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_code: int
+    output: str  # stdout and stderr together, not masked
+    seconds: float
+    timed_out: bool
+
+
+def run_isolated(
+    launcher: Sequence[str], options: Sequence[str], command: str, timeout: float, stop: Event
+) -> Completed:
+    # The options hold the task's variables, which `ps` would show to every user if they were arguments.
+    with os.fdopen(os.memfd_create("bwrap-options"), "w+b") as packed:
+        packed.write(b"".join(os.fsencode(option) + b"\0" for option in options))
+        packed.seek(0)
+        supervisor = ["/bin/sh", "-c", f"{_HANDSHAKE}\n{_COMMAND}", _SHELL, command]
+        argv = [*launcher, "--args", str(packed.fileno()), *supervisor]
+        return _Process(argv, Path("/"), {}, isolated=True, pass_fds=[packed.fileno()]).finish(timeout, stop)
+
+
+def run_on_host(command: str, cwd: Path, env: Mapping[str, str], timeout: float, stop: Event) -> Completed:
+    argv = ["/bin/sh", "-c", f"{_HANDSHAKE}\n{_WATCHER}\n{_COMMAND}", _SHELL, command]
+    return _Process(argv, cwd, env, isolated=False).finish(timeout, stop)
+
+
+class _Output:
+    """The start and the end of a stream of any length."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._cut = 0
+        self._head = MAX_OUTPUT_BYTES // 3
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        if len(self._kept) > 2 * MAX_OUTPUT_BYTES:
+            self._trim()
+
+    def _trim(self) -> None:
+        excess = max(0, len(self._kept) - MAX_OUTPUT_BYTES)
+        del self._kept[self._head : self._head + excess]
+        self._cut += excess
+
+    def text(self) -> str:
+        self._trim()
+        gap = f"\n[… {self._cut} bytes cut …]\n".encode() if self._cut else b""
+        return (self._kept[: self._head] + gap + self._kept[self._head :]).decode(errors="replace")
+
+
+class _Process:
+    """Started and awaited on one thread, because the parent-death signal follows the thread and not the process."""
+
+    def __init__(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, isolated: bool, pass_fds: Sequence[int] = ()
+    ) -> None:
+        self._isolated = isolated
+        self._supervisor: int | None = None
+        self._output = _Output()
+        self._started = time.monotonic()
+        self._socket, theirs = socket.socketpair()
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        reader, writer = os.pipe()
+        os.set_blocking(reader, False)
+        self._pipe = os.fdopen(reader, "rb", buffering=0)
+        with theirs, os.fdopen(writer, "wb") as sink:
+            self._child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=theirs.fileno(),
+                stdout=sink,
+                stderr=sink,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+
+    def finish(self, timeout: float, stop: Event) -> Completed:
+        with self._socket, self._pipe:
+            try:
+                timed_out = not self._watch(self._started + timeout, stop)
+            finally:
+                self._kill()
+            self._output.add(self._pipe.read(MAX_OUTPUT_BYTES) or b"")
+        if self._supervisor is None and not timed_out:
+            raise RunnerError(
+                f"The sandbox did not start: {self._output.text().strip()}\n"
+                "Check the task's `mounts`, then run `runner doctor`."
+            )
+        status = self._child.returncode
+        exit_code = TIMED_OUT if timed_out else status if status >= 0 else 128 - status
+        return Completed(exit_code, self._output.text(), time.monotonic() - self._started, timed_out)
+
+    def _watch(self, deadline: float, stop: Event) -> bool:
+        """Wait for the exit, not for the end of the output, which a detached child can hold open. False: time is up."""
+        next_count = self._started + _POLL_SECONDS
+        with selectors.PollSelector() as selector, os.fdopen(os.pidfd_open(self._child.pid), "rb") as exited:
+            for source in (self._socket, self._pipe, exited):
+                selector.register(source, selectors.EVENT_READ)
+            while (now := time.monotonic()) < deadline:
+                if stop.is_set():
+                    raise Interrupted
+                if now >= next_count:
+                    next_count = now + _POLL_SECONDS
+                    if self._process_count() > MAX_PROCESSES:
+                        self._output.add(f"\n[stopped: more than {MAX_PROCESSES} processes]\n".encode())
+                        return True
+                for key, _ in selector.select(_POLL_SECONDS):
+                    if key.fileobj is exited:
+                        return True
+                    if key.fileobj is self._socket:
+                        selector.unregister(self._socket)
+                        self._release()
+                    else:
+                        self._output.add(self._pipe.read(1 << 16) or b"")
+        return False
+
+    def _release(self) -> None:
+        """Learn the supervisor's process id from its greeting, cap it, and let it start the command."""
+        credentials = struct.Struct("3i")
+        greeting, ancillary, _, _ = self._socket.recvmsg(1, socket.CMSG_SPACE(credentials.size))
+        if not greeting:
+            return
+        pid = self._supervisor = credentials.unpack(ancillary[0][2])[0]
+        _lower_limit(pid, resource.RLIMIT_DATA, MAX_MEMORY_BYTES)  # RLIMIT_AS would break Node
+        _lower_limit(pid, resource.RLIMIT_CORE, 0)
+        if self._isolated:
+            _lower_limit(pid, resource.RLIMIT_NPROC, MAX_THREADS)
+        # When memory runs out, the kernel should take the command, not the model server or the desktop.
+        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
+        self._socket.send(b"\n")
+
+    def _process_count(self) -> int:
+        """Counted from outside, since RLIMIT_NPROC does not bind root."""
+        if self._isolated and self._supervisor:
+            with suppress(OSError):
+                return sum(entry.name.isdigit() for entry in Path(f"/proc/{self._supervisor}/root/proc").iterdir())
+        return 0
+
+    def _kill(self) -> None:
+        with suppress(ProcessLookupError):
+            if not (self._isolated and self._supervisor):
+                os.killpg(self._child.pid, signal.SIGKILL)
+            elif self._child.poll() is None:
+                # The supervisor is process 1: bubblewrap exits only when it and all of its namespace have gone.
+                os.kill(self._supervisor, signal.SIGKILL)
+        self._child.wait()
+
+
+def _lower_limit(pid: int, kind: int, cap: int) -> None:
+    soft, hard = (cap if now == resource.RLIM_INFINITY else min(now, cap) for now in resource.prlimit(pid, kind))
+    resource.prlimit(pid, kind, (soft, hard))

@@ -1,0 +1,153 @@
+"""Running a task's commands on its copy of the repository."""
+
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from threading import Event
+
+from runner.core.errors import Interrupted, RunnerError
+from runner.core.spec import Origin
+from runner.sandbox.folders import digest
+from runner.sandbox.installs import installing, revision
+from runner.sandbox.layout import Layout
+from runner.sandbox.mounts import PRIVATE, Mount, placed
+from runner.sandbox.network import network_mounts
+from runner.sandbox.probe import kernel_mounts, launcher
+from runner.sandbox.process import Completed, run_isolated, run_on_host
+from runner.sandbox.system import system_options
+from runner.sandbox.toolchains import own_programs
+from runner.sandbox.variables import leading_programs, variables
+
+__all__ = ["Completed", "Sandbox"]
+
+MAX_COMMAND_BYTES = 128_000  # Linux takes no longer argument
+_CANNOT_EXECUTE = 126
+
+
+class Sandbox:
+    """`copy` is mounted at the repository's own path. `scratch` goes with that copy, and lies outside it.
+
+    `git` makes a throw-away .git and names the objects that it borrows. `installs` is the task's own folder for what
+    network commands install; without one, the environments stay read-only.
+    """
+
+    def __init__(
+        self,
+        origin: Origin,
+        copy: Path,
+        scratch: Path,
+        git: Callable[[], tuple[Path, Path]],
+        env: Mapping[str, str],
+        mounts: Sequence[str],
+        installs: Path | None,
+        isolated: bool = True,
+    ) -> None:
+        self._scratch = scratch / "sandbox"
+        self._layout = Layout(origin, copy, self._scratch, mounts, installs if isolated else None)
+        self._git = cache(git)
+        self._env = env
+        self._installs = installs
+        self._isolated = isolated
+
+    def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        stop: Event,
+        network: bool = False,
+        read_only: bool = False,
+        env: Mapping[str, str] = {},
+        share: Path | None = None,
+    ) -> Completed:
+        """Run a shell command. `share` is a host folder that it may write, at `shared_path(share)`."""
+        if stop.is_set():
+            raise Interrupted
+        env = {**self._env, **env}
+        if fault := _fault(command, env):
+            return Completed(_CANNOT_EXECUTE, fault, 0.0, timed_out=False)
+        layout = self._layout
+        self._link_python()
+        if not self._isolated:
+            cwd = layout.in_copy(layout.cwd)
+            cwd.mkdir(parents=True, exist_ok=True)
+            return run_on_host(command, cwd, self._variables(network) | env, timeout, stop)
+        with ExitStack() as stack:
+            if network and self._installs:
+                stack.enter_context(installing(self._installs, layout.installable(), stop))
+            mounts = self._own_mounts(share, read_only) + (network_mounts(self._scratch) if network else [])
+            mounts += layout.mounts(read_only=read_only, installing=network, stop=stop)
+            mounts = stack.enter_context(placed(mounts, layout.root, layout.copy))
+            return run_isolated(launcher(), self._options(mounts, network, env), command, timeout, stop)
+
+    def shared_path(self, share: Path) -> Path:
+        return PRIVATE / "share" if self._isolated else share
+
+    def has_program(self, name: str) -> bool:
+        layout = self._layout
+        if "/" in name:
+            places = [Path(os.path.normpath(layout.cwd / name))]
+        else:
+            places = [folder / name for folder in (*self._search_path(), *self._named_search_path())]
+            if name == "python":
+                places += [place.with_name("python3") for place in places]
+        return any(shutil.which(layout.on_host(place)) for place in places)
+
+    def fingerprint(self) -> str:
+        """Changes with anything but the tree that could change a check's result."""
+        return digest(self._layout.stamps(), sorted(self._env.items()), revision(self._installs), self._isolated)
+
+    def _own_mounts(self, share: Path | None, read_only: bool) -> list[Mount]:
+        git, objects = self._git()
+        mounts = [
+            Mount(self._layout.root / ".git", git, writable=not read_only),
+            Mount(PRIVATE / "objects", objects),
+            Mount(PRIVATE / "bin", self._scratch / "bin"),
+        ]
+        return mounts + ([Mount(self.shared_path(share), share, writable=True)] if share else [])
+
+    def _options(self, mounts: Sequence[Mount], network: bool, env: Mapping[str, str]) -> list[str]:
+        cwd = self._layout.cwd
+        if not any(mount.target == cwd for mount in mounts):
+            raise RunnerError(f"{cwd} is not a folder in the task's copy. Point `repo` at a real folder.")
+        options = [*system_options(), *kernel_mounts(), "--chdir", str(cwd), *(["--share-net"] if network else [])]
+        options += [option for mount in mounts for option in mount.options()]
+        for name, value in {**self._variables(network), **env}.items():
+            options += ["--setenv", name, value]
+        return options
+
+    def _variables(self, network: bool) -> dict[str, str]:
+        return variables(self._search_path(), self._layout.environments(), network=network)
+
+    def _search_path(self) -> list[Path]:
+        layout = self._layout
+        leading = leading_programs(layout.environments(), layout.root, layout.cwd)
+        links = PRIVATE / "bin" if self._isolated else self._scratch / "bin"
+        return list(dict.fromkeys([*leading, *layout.host.search_path, links, own_programs()]))
+
+    def _named_search_path(self) -> list[Path]:
+        return [self._layout.cwd / entry for entry in self._env.get("PATH", "").split(os.pathsep) if entry]
+
+    def _link_python(self) -> None:
+        """Debian and its kin have python3 but no python."""
+        link = self._scratch / "bin" / "python"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        if python3 := shutil.which("python3", path=os.pathsep.join(map(str, self._layout.host.search_path))):
+            link.symlink_to(python3)
+
+
+def _fault(command: str, env: Mapping[str, str]) -> str | None:
+    for text in (command, *(f"{name}={value}" for name, value in env.items())):
+        try:
+            encoded = os.fsencode(text)
+        except UnicodeEncodeError:
+            return "The command or one of its variables is not valid Unicode."
+        if b"\0" in encoded:
+            return "A command and its variables cannot hold a NUL character."
+        if len(encoded) > MAX_COMMAND_BYTES:
+            return f"A command or variable may be at most {MAX_COMMAND_BYTES} bytes long. Put the text in a file."
+    return None
