@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
+from runner.core.errors import Rejected
 from runner.core.kinds import Kind, worst
-from runner.core.programs import Invocation, is_known, kind_of
+from runner.core.programs import Invocation, is_known, is_python_tool, kind_of
 from runner.core.shell import Assignment, Command, Redirect, Unreadable, Word, Words, parse
 from runner.core.targets import Targets
 
@@ -25,7 +26,7 @@ _ROAMING_FLAGS = (
     "-files0-from",
     "--recursive",
     "--dereference-recursive",
-    "--directories",
+    "--files0-from",
 )
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _PIPED_IN = Word("{}", computed=True)
@@ -47,14 +48,15 @@ class Part:
     kind: Kind
     subject: str  # names the part in a sentence
     forms: tuple[Words, ...] = ()  # the command as written, then without each launcher; what `allow` may match
-    is_script: bool = False  # it runs whatever code it is given
+    runs_own_code: bool = False  # a script, or a variable, through which the model can run code of its choosing
 
 
 def classify(command: str, facts: Facts, *, sandboxed: bool) -> list[Part]:
+    """Raises Rejected for a command past the limits."""
     if len(command) > LONGEST:
-        return [Part(Kind.FORBIDDEN, f"A command of more than {LONGEST} characters")]
+        raise Rejected(f"A command may have at most {LONGEST} characters: put the text in a file.")
     if "\0" in command:
-        return [Part(Kind.FORBIDDEN, "A command with a NUL character")]
+        raise Rejected("A command cannot hold a NUL character.")
     return list(_Classifier(facts, sandboxed).text(command, depth=0))
 
 
@@ -75,7 +77,7 @@ class _Launch:
 
     def part(self, label: str) -> Part:
         shown = " ".join(word.text for word in self.words[:4])
-        return Part(kind_of(label), _quoted(shown), self.forms, is_script=label == "script")
+        return Part(kind_of(label), _quoted(shown), self.forms, runs_own_code=label == "script")
 
 
 class _Classifier:
@@ -104,12 +106,12 @@ class _Classifier:
 
     def _assignment(self, name: str) -> Part:
         is_harmless = self._sandboxed and not _STEERING_VARIABLE.fullmatch(name)
-        return Part(Kind.READ if is_harmless else Kind.UNKNOWN, f"Setting {_quoted(name)}")
+        kind = Kind.READ if is_harmless else Kind.UNKNOWN
+        return Part(kind, f"Setting {_quoted(name)}", (Assignment(name).words,), runs_own_code=True)
 
     def _command(self, launch: _Launch) -> Iterator[Part]:
         if launch.depth > DEEPEST:
-            yield Part(Kind.FORBIDDEN, f"Nesting commands more than {DEEPEST} deep")
-            return
+            raise Rejected(f"Commands may start one another at most {DEEPEST} deep: run the innermost directly.")
         if not launch.words:
             return
         name, *arguments = launch.words
@@ -130,22 +132,16 @@ class _Classifier:
         elif call.role in ("launcher", "fetcher"):
             yield from self._launcher(call, launch)
         elif call.role == "shell" and call.has("-c") and call.operands and not call.operands[0].computed:
-            yield from self._shell(call.operands[0].text, launch)
-        elif (module := call.module()) and is_known(module[0].text):
+            yield from self.text(call.operands[0].text, launch.depth + 1)
+        elif (module := call.module()) and is_python_tool(module[0].text):
             yield launch.part(Kind.VALIDATE)  # the project may have a module of that name
             yield from self._command(launch.starting(module))
         elif call.program in ("source", ".") and [word.text[-12:] for word in call.arguments] == ["bin/activate"]:
             yield launch.part(Kind.VALIDATE)
         else:
-            yield from map(launch.part, [*call.labels(), *self._targets.effects(call)])
             yield from self._change_of_folder(call, launch)
+            yield from map(launch.part, [*call.labels(), *self._targets.effects(call)])
             yield from self._find_actions(call, launch)
-
-    def _shell(self, text: str, launch: _Launch) -> Iterator[Part]:
-        if launch.depth < DEEPEST:
-            yield from self.text(text, launch.depth + 1)
-        else:
-            yield from self._command(launch.starting(()))
 
     def _launcher(self, call: Invocation, launch: _Launch) -> Iterator[Part]:
         yield from map(launch.part, call.flag_labels())
@@ -183,7 +179,11 @@ class _Classifier:
 
     def _reach(self, call: Invocation) -> Kind:
         """With no sandbox, a command is `read` only if all that it can read is in plain sight and inside the repo."""
-        if call.role != "confined" or call.has(*_ROAMING_FLAGS, "--files0-from"):
+        if (
+            call.role != "confined"
+            or call.has(*_ROAMING_FLAGS)
+            or (call.program == "grep" and call.has("-d", "--directories"))
+        ):
             return Kind.UNKNOWN
         return worst(self._targets.read_unsandboxed(path) for word in call.arguments for path in _possible_paths(word))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from runner.core.commands import Facts, Part, classify
+from runner.core.errors import Rejected
 from runner.core.kinds import Kind, worst
 from runner.core.shell import Assignment, Command, Word, Words, parse
 from runner.core.spec import Mode
@@ -30,9 +31,9 @@ _EFFECT = {
     Kind.DELETE: "deletes a file that the task did not make",
     Kind.SECRET_READ: "reads a secret file",
     Kind.UNKNOWN: "has effects that runner cannot tell",
-    Kind.NETWORK: "needs the network",
+    Kind.NETWORK: "uses the network",
     Kind.DESTRUCTIVE: "can destroy data",
-    Kind.FORBIDDEN: "is never allowed",
+    Kind.FORBIDDEN: "would change a secret file or .git",
 }
 
 
@@ -61,12 +62,15 @@ class Policy:
         return Ruling(decision, kind, False, reason)
 
     def on_command(self, command: str, facts: Facts) -> Ruling:
-        parts = self._parts(command, facts)
+        try:
+            parts = self._parts(command, facts)
+        except Rejected as limit:
+            return Ruling("refuse", Kind.FORBIDDEN, False, str(limit))
         network = any(part.kind is Kind.NETWORK for part in parts)
         decided = [(self._on_part(part, network), part) for part in parts]
         decision, part = max(decided, key=lambda pair: (("run", "park", "refuse").index(pair[0]), pair[1].kind.danger))
         reason = self._explain(part, decision)
-        if decision == "park" and network and part.kind is not Kind.NETWORK and part.is_script:
+        if decision == "park" and network and part.runs_own_code:
             reason = f"{part.subject} would share another command's network access, which needs approval."
         return Ruling(decision, worst(part.kind for part in parts), network, reason)
 
@@ -74,7 +78,9 @@ class Policy:
         if command.strip() in map(str.strip, self.checks):
             return [Part(Kind.VALIDATE, "The task's check")]
         parts = classify(command, facts, sandboxed=self.sandboxed) or [Part(Kind.READ, "This command")]
-        return [replace(part, kind=Kind.VALIDATE, is_script=False) if self._is_check(part) else part for part in parts]
+        return [
+            replace(part, kind=Kind.VALIDATE, runs_own_code=False) if self._is_check(part) else part for part in parts
+        ]
 
     def _is_check(self, part: Part) -> bool:
         return part.kind in (Kind.WRITE, Kind.UNKNOWN) and any(form in self._check_words for form in part.forms)
@@ -82,7 +88,7 @@ class Policy:
     def _on_part(self, part: Part, network: bool) -> Decision:
         decision = self._decide(part.kind, _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ)
         # The network is given to the whole command, so code of the model's choosing must not come along unnamed.
-        borrows_network = network and (part.is_script or part.kind is Kind.UNKNOWN)
+        borrows_network = network and (part.runs_own_code or part.kind is Kind.UNKNOWN)
         if decision == "refuse" or (decision == "run" and not borrows_network):
             return decision
         by_class = not borrows_network and any(part.kind in _ALLOWED_CLASSES.get(entry, ()) for entry in self.allow)
@@ -98,23 +104,27 @@ class Policy:
         fact = f"{part.subject} {_EFFECT[part.kind]}"
         if decision == "park":
             return f"{fact}, which needs approval {f'in {self.mode} mode' if self.sandboxed else 'with no sandbox'}."
-        if decision == "refuse" and part.kind is not Kind.FORBIDDEN:
+        if part.kind is Kind.FORBIDDEN:
+            return f"{fact}, which is never allowed."
+        if decision == "refuse":
             return f"{fact}, and this task is read-only."
         return f"{fact}."
 
     @cached_property
     def _patterns(self) -> list[Words]:
-        return _single_commands(tuple(entry for entry in self.allow if entry not in _ALLOWED_CLASSES))
+        return [words for entry in self.allow if entry not in _ALLOWED_CLASSES for words in _single_command(entry)]
 
     @cached_property
     def _check_words(self) -> list[Words]:
-        return _single_commands(self.checks)
+        return [words for check in self.checks for words in _single_command(check)]
 
 
-def _single_commands(texts: tuple[str, ...]) -> list[Words]:
-    """The words of those texts that are one command and nothing more."""
-    parsed = ([element for element in parse(text) if not isinstance(element, Assignment)] for text in texts)
-    return [elements[0].words for elements in parsed if len(elements) == 1 and isinstance(elements[0], Command)]
+def _single_command(text: str) -> list[Words]:
+    """Its words, and those of each variable set before it; nothing, if the text is more than one plain command."""
+    elements = parse(text)
+    commands = [element.words for element in elements if isinstance(element, Command)]
+    variables = [element.words for element in elements if isinstance(element, Assignment)]
+    return commands + variables if len(commands) == 1 == len(elements) - len(variables) else []
 
 
 def _matches(pattern: Words, words: Words) -> bool:

@@ -15,8 +15,6 @@ from runner.core.shell import Word, Words
 
 Entry = tuple[str, ...]
 
-_DEEPEST_SUBCOMMAND = 2
-
 
 @dataclass(frozen=True)
 class _Table:
@@ -53,6 +51,10 @@ def is_known(program: str) -> bool:
     return program in _table().programs
 
 
+def is_python_tool(module: str) -> bool:
+    return _table().roles.get((module,)) == "module"
+
+
 class Invocation:
     """A program's arguments, sorted into subcommands, options and operands."""
 
@@ -62,8 +64,8 @@ class Invocation:
         self._options: list[tuple[int, str, Word | None]] = []
         self._positions: list[int] = []
         self._sort_arguments()
-        names = [arguments[position].text for position in self._positions[:_DEEPEST_SUBCOMMAND]]
-        self._entries = [(program, *names[:depth]) for depth in range(len(names), -1, -1)]  # the longest first
+        self._entries = _fitting_entries(program, [arguments[position].text for position in self._positions[:2]])
+        self._first_operand = min(self._positions, default=len(arguments))
         entry = next((entry for entry in self._entries if entry in _table().roles), (program,))
         self.role = _table().roles.get(entry)
         self._positions = self._positions[len(entry) - 1 :]
@@ -110,24 +112,28 @@ class Invocation:
         return (value, *self.arguments[position + 1 :]) if self.program == "python" and name == "-m" and value else ()
 
     def flag_labels(self) -> list[str]:
-        return [label for flag, label in self._flag_rules() if self.has(flag)]
+        """The names of the classes that this program's flags call for."""
+        return [label for flag, label in self._flag_rules(self._entries) if self.has(flag)]
 
     def labels(self) -> list[str]:
         """The names of the table's classes that fit."""
+        entry = next((entry for entry in self._entries if entry in _table().classes), (self.program,))
+        base = _table().classes.get(entry, "unknown")
+        rules = list(self._flag_rules([fit for fit in self._entries if len(fit) > 1 or len(entry) == 1]))
+        labels = [label for flag, label in rules if self.has(flag)] or [base]
+        if len(entry) > 1:
+            early = [name for position, name, _ in self._options if position < self._first_operand]
+            labels += [label for flag, label in self._flag_rules([(self.program,)]) if flag in early]
         if not self._has_plain_script():
-            return ["script", *self.flag_labels()]
-        base = next((_table().classes[entry] for entry in self._entries if entry in _table().classes), "unknown")
-        flagged = self.flag_labels()
-        labels = flagged or [base]
-        if flagged and (base == "network" or (base == "destructive" and "unknown" in flagged)):
-            labels.append(base)
+            labels.append("script")
         if base == "read" and any(word.computed for word in self.arguments):  # it may turn out to be any flag
-            possible = worst(kind_of(label) for _, label in self._flag_rules())
+            possible = worst(kind_of(label) for _, label in rules)
             labels.append(possible if possible.danger < Kind.UNKNOWN.danger else "unknown")
         return labels
 
-    def _flag_rules(self) -> Iterator[tuple[str, str]]:
-        for entry in self._entries:
+    @staticmethod
+    def _flag_rules(entries: list[Entry]) -> Iterator[tuple[str, str]]:
+        for entry in entries:
             yield from _table().flags.get(entry, {}).items()
 
     def _has_plain_script(self) -> bool:
@@ -138,6 +144,14 @@ class Invocation:
 
 def kind_of(label: str) -> Kind:
     return Kind.WRITE if label == "script" else Kind(label)
+
+
+def _fitting_entries(program: str, subcommands: list[str]) -> list[Entry]:
+    """The most specific first."""
+    entries = [(program, *subcommands[:depth]) for depth in range(len(subcommands), -1, -1)]
+    if len(subcommands) == 2:
+        entries.insert(1, (program, subcommands[0], "*"))
+    return entries
 
 
 def _split_option(text: str, valued: list[str]) -> Iterator[tuple[str, str]]:

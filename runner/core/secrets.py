@@ -37,27 +37,32 @@ _TOKEN = re2.compile(
     rb"|pypi-AgE[\w-]{20,}|SG\.[\w-]{20,}\.[\w-]{20,}|ya29\.[\w-]{20,}|AGE-SECRET-KEY-1[A-Z0-9]{20,}"
     rb"|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}|eyJ[\w-]{8,}\.eyJ[\w-]{4,}(?:\.[\w-]*)?)"
 )
-_URL_PASSWORD = re2.compile(rb"""://[^\s:/@"']*:([^\s/"']+)@[\w\[${]""")
+_URL_PASSWORD = re2.compile(rb"""://[^\s:/@"']*:([^\s/"',]+)@[\w\[${]""")
 _AUTHORIZATION = re2.compile(rb"(?i)(?:\bbearer|authorization\W{1,6}(?:basic|token)) +([\w.~+/-]{12,}=*)")
 _ASSIGNMENT = re2.compile(
-    rb"((?i:passw(?:or)?d|passphrase|_pass|_pwd|secret|token|(?:api|access|secret|private|auth|account)[_-]?key))"
+    rb"((?i:passw(?:or)?d|passphrase|_pass|_pwd|secret|token|key_base|(?:api|access|secret|private|auth|account)[_-]?key))"
     rb"""(["']?\]?(?:: *str *=|[ \t]*(?::=|=>|[:=]))[ \t]*)"""
-    rb"""(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'`&;,]+))"""
+    rb"""(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'`=]{0,80}[^\s"'`=,;])\r?(?m:$)|([^\s"'`&;,]+))"""
 )
 _KEY_MARKER = re.compile(rb"-----(?:BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY")
-_KEY_LAST_LINE = re.compile(rb"(?:\\[rn]|[^A-Za-z0-9/]|\d+\t){1,40}+([A-Za-z0-9+/=]+)(?:\\[rn]|[\W\d]){0,40}-----END")
+_KEY_AS_WRITTEN = re2.compile(rb"(?m)BEGIN [A-Z0-9 ]*PRIVATE KEY-----((?:\r?\n[ \t]*[A-Za-z0-9+/=]+\r?$)+)")
+_KEY_LAST_LINE = re.compile(rb"""(?<!\\)([A-Za-z0-9+/=]++)(?:\\[rn]|["'+, \r])*(?:\n|\\n)[^\n]*-----END""")
 _RUN = re.compile(rb"(?<![\w+/-])[\w+/-]{32,}=*")
 _BASE64_LINE = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}=*")
 _KEY_GAP = 160  # room for a cipher header, or for the file name that grep puts before each line
 
 _PLACEHOLDER = re.compile(
-    rb"(?i)^[$%<\[({]|\$[{(]|\{\w*\}|\{\{|%[s(]|\.\.\.|\*\*\*|xxx|^your|example|change_?me|placeholder|dummy|redacted"
+    rb"(?i)^(?:\$[a-z_]*\d?$|\$\(|[<\[{].*[>\]}]$|%\w+%?$|your|example|dummy|x+$)"
+    rb"|\$\{|\{\w*\}|\{\{|%\(\w+\)s|\.\.\.|\*\*\*|xxxx|change_?me|placeholder|redacted"
     rb"|^(?:(?:my|new|old|test)[_-]?)?(?:pass(?:word|wd)?|pwd|secret|token|none|null|true|false|string|test)$"
 )
-_NAME = re.compile(rb"(?i)[a-z_. -]*(?:passw(?:or)?d|secret|token|key)[a-z_. -]*")
-_CODE = re.compile(rb"(?i)[(\[{]|^[a-z_]\w*\.[a-z_]|^\w*(?:passw(?:or)?d|token|key|secret)_?\d\W?$")
-_DIGEST_LABEL = re.compile(rb"(?i)sha-?\d|md5|h1:|hash|integrity|checksum|digest|base64|ssh-|://")
-_WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{4,}|\d{3,}|[_/-]")
+# A variable's name, a field's name or a message: these speak of a secret without being one.
+_MENTION = re.compile(rb"[A-Z]+(?:_[A-Z]+)+|(?i:[a-z_.-]*[_.-]password|(?=.* ).*(?:password|secret|token|key).*)")
+_CODE = re.compile(rb"(?i)^[\w.*&!]*[(\[{<]|^[a-z_]+\.[a-z_][\w.]*\W*$|^\w*(?:password|token|key|secret)_?\d\W*$")
+_TYPE_OR_NAME = re.compile(rb"pass|pwd|required|optional|undefined|bytearray")
+_DIGEST_LABEL = re.compile(rb"(?i)sha-?\d|md5|h1:|hash|integrity|checksum|digest|base64|ssh-|://\S*$")
+_WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{5,}|\d{4,}|[_/-]")
+_HEX = re.compile(rb"[0-9a-f]{16}")
 
 
 def is_secret_file(path: str) -> bool:
@@ -99,22 +104,30 @@ def _assigned(data: bytes) -> Iterator[Span]:
     for match in _ASSIGNMENT.finditer(data):
         name, operator, *values = match.groups()
         group, value = next((group, value) for group, value in enumerate(values, 3) if value is not None)
-        is_literal = group < 5 or (name.isupper() and operator == b"=")  # quoted, or as in an environment
-        if _is_secret_value(name.lower(), value, is_literal):
+        if len(value) < 4 or _PLACEHOLDER.search(value[:200]) or _MENTION.fullmatch(value[:200]):
+            continue
+        # A person picks a password, so any text can be one. To a lexer, "token" means something else.
+        is_chosen = bool(re.search(rb"(?i)pass|pwd|secret", name))
+        is_quoted, ends_line = group in (3, 4), group == 5
+        if is_quoted or (name.isupper() and operator == b"=" and not _CODE.search(value)):
+            is_secret = is_chosen or _is_opaque(value)
+        else:
+            is_secret = _is_bare_secret(value, is_chosen, in_yaml=ends_line and operator == b": ")
+        if is_secret:
             yield match.span(group)
 
 
-def _is_secret_value(name: bytes, value: bytes, is_literal: bool) -> bool:
-    if len(value) < 4 or _PLACEHOLDER.search(value) or _NAME.fullmatch(value[:200]):
+def _is_bare_secret(value: bytes, is_chosen: bool, in_yaml: bool) -> bool:
+    """With no quotes it is more often code than a value, so it must not look like a name or an expression."""
+    if len(value) < 7 or _CODE.search(value):
         return False
-    if not is_literal:
-        return not _CODE.search(value) and _has_letter_and_digit(value) and len(value) >= 7
-    # A person picks a password, so any text can be one. To a lexer, "token" means something else.
-    return b"pass" in name or b"secret" in name or _is_opaque(value)
+    if is_chosen and in_yaml and value.islower() and b"_" not in value and not _TYPE_OR_NAME.search(value):
+        return True
+    return _has_letter_and_digit(value) if is_chosen else _is_opaque(value)
 
 
 def _is_opaque(value: bytes) -> bool:
-    return len(value) >= 8 and b" " not in value and (_has_letter_and_digit(value) or _is_random(value))
+    return bool(re.fullmatch(rb"[\w.~+/=:|%@!#-]{8,}", value)) and (_has_letter_and_digit(value) or _is_random(value))
 
 
 def _has_letter_and_digit(value: bytes) -> bool:
@@ -125,6 +138,8 @@ def _private_keys(data: bytes) -> Iterator[Span]:
     """Base64 lines next to either marker, so that a key whose start or end was cut off is still found."""
     if b"PRIVATE KEY" not in data:
         return
+    for body in _KEY_AS_WRITTEN.finditer(data):
+        yield from (line.span() for line in re.compile(rb"\S+").finditer(data, *body.span(1)))
     for block in _base64_blocks(data):
         start, end = block[0][0], block[-1][1]
         before = data[max(0, start - _KEY_GAP) : start]
@@ -133,7 +148,7 @@ def _private_keys(data: bytes) -> Iterator[Span]:
         closed = b"-----END" in after and _KEY_MARKER.match(after, after.find(b"-----END"))
         if opened or closed:
             yield from block
-            if last := _KEY_LAST_LINE.match(data, end, end + _KEY_GAP):
+            if closed and (last := _KEY_LAST_LINE.search(data, end, end + _KEY_GAP)):
                 yield last.span(1)
 
 
@@ -154,18 +169,18 @@ def _random_words(data: bytes) -> Iterator[Span]:
     encoded = {
         run
         for first, second in pairwise(runs)
-        if first[1] - first[0] >= 60 and not re.search(rb"\w\w|=.*=", data[first[1] : second[0]][:80])
+        if first[1] - first[0] >= 60 and not re.search(rb"[A-Za-z]{2}", data[first[1] : second[0]][:80])
         for run in (first, second)
     }
     for start, end in runs:
         if end - start <= 100 and (start, end) not in encoded and _is_random(data[start:end]):
-            line = data[max(0, start - 80) : start + 8].rpartition(b"\n")[2]
+            line = data[max(0, start - 60) : start + 8].rpartition(b"\n")[2]
             if not _DIGEST_LABEL.search(line):
                 yield start, end
 
 
 def _is_random(value: bytes) -> bool:
     """Both cases, many different characters, and little that reads as words, numbers or an alphabet."""
-    if value in (value.lower(), value.upper()) or len(set(value)) < min(len(value) * 0.55, 28):
+    if value in (value.lower(), value.upper()) or len(set(value)) < min(max(len(value) * 0.55, 15), 28):
         return False
-    return len(_WORD.sub(b"", value)) >= len(value) * 0.35
+    return len(_WORD.sub(b"", value)) >= len(value) * 0.36 and not _HEX.search(value)

@@ -39,6 +39,10 @@ class Redirect:
 class Assignment:
     name: str
 
+    @property
+    def words(self) -> Words:
+        return (Word(f"{self.name}="),)
+
 
 @dataclass(frozen=True)
 class Unreadable:
@@ -52,6 +56,7 @@ _LOOPS = {"for_statement", "while_statement"}
 _COMMANDS = {"command", "declaration_command", "unset_command"}
 _CHAINS = {"list", "pipeline", "negated_command", "redirected_statement"}
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
+_PLAIN_NAMES = {"variable_assignment", "variable_name"}
 _BARE_TEXT = {"word", "regex", "extglob_pattern"}
 _UNSUPPORTED = {"function_definition", "c_style_for_statement", "subscript"}
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
@@ -96,7 +101,8 @@ def _after_redirects(node: Node) -> Iterator[Node]:
     """In `rm 2>/dev/null -rf x` the grammar gives `-rf x` to the redirection; the shell gives them to rm."""
     for child in node.named_children:
         if child.type in _REDIRECTS:
-            yield from child.children_by_field_name("destination")[0 if _text(child.children[0]).endswith("-") else 1 :]
+            closes = any(token.type in (">&-", "<&-") for token in child.children)  # so it has no target
+            yield from child.children_by_field_name("destination")[0 if closes else 1 :]
             yield from child.children_by_field_name("argument")
             yield from _after_redirects(child)
 
@@ -116,7 +122,7 @@ def _side_effects(node: Node) -> Iterator[Element]:
     elif node.type == "file_redirect" and (destination := node.child_by_field_name("destination")):
         operator = next((child.type for child in node.children if not child.is_named), ">")
         target = _word(destination)
-        if not (operator.endswith("&") and target.text.isdecimal()):
+        if not (operator.endswith("-") or (operator.endswith("&") and target.text.isdecimal())):
             yield Redirect(target, writes=">" in operator)
 
 
@@ -145,6 +151,10 @@ def _literal(node: Node) -> str | None:
 
 def _is_misread(node: Node, source: bytes) -> bool:
     match node.type:
+        case "file_redirect" if source.startswith(b"&>", node.start_byte) and node.named_child_count > 1:
+            return True  # to dash, the words after the file are another command
+        case "declaration_command" if any(child.type not in _PLAIN_NAMES for child in node.named_children):
+            return True
         case "command" | "declaration_command" | "unset_command" | "file_redirect" | "redirected_statement":
             return any(_is_bad_gap(left, right, source) for left, right in pairwise(node.children))
         case "heredoc_redirect":
@@ -169,6 +179,8 @@ def _is_misread(node: Node, source: bytes) -> bool:
 def _is_bad_gap(left: Node, right: Node, source: bytes) -> bool:
     """The grammar lets a backslash split one word in two, or join two commands into one."""
     gap = source[left.end_byte : right.start_byte].replace(b"\\\n", b"")
+    if right.type == "heredoc_redirect":  # the grammar drops the dash of `python - <<EOF`
+        gap = gap.replace(b" -", b" ", 1)
     if gap:
         return bool(gap.strip(b" \t"))
     return left.is_named and right.is_named and right.type not in _REDIRECTS
