@@ -59,6 +59,6 @@ def import_from_hub(server: Server, model: HubModel, say: Callable[[str], None])
             "Check the network and the free disk, then run `runner setup` again."
         ) from None
     say(f"Importing it as {model.name}")
-    uploads = library.import_chatml(server.host, model.name, [folder / file for file in _HUB_FILES])
-    private_server().forget(uploads)
+    library.import_chatml(server.host, model.name, [folder / file for file in _HUB_FILES])
+    private_server().prune()
     shutil.rmtree(folder)

@@ -64,7 +64,8 @@ async def _solve(packages: list[str], say: Callable[[str], None]) -> "list[RepoD
     import rattler
     from rattler.exceptions import SolverError
 
-    machine = [package.into_generic() for package in rattler.VirtualPackage.detect()]
+    detected = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+    machine = [package.into_generic() for package in detected]
 
     async def solve(build: str) -> "list[RepoDataRecord]":
         specs = [f"ollama * {build}*" if package == "ollama" else package for package in packages]

@@ -9,7 +9,7 @@ from runner.core.errors import UsageError
 _ADDRESS = re.compile(
     r"(?:(?P<scheme>https?)://)?"
     r"(?:(?P<name>\[[0-9a-f:.]+\]|[a-z0-9_.-]*)(?::(?P<port>[0-9]{0,5}))?|(?P<bare_ipv6>[0-9a-f:.]+))"
-    r"(?P<path>/[\w./~%-]*)?",
+    r"(?P<path>/(?!/)[\w./~%-]*)?",
     re.IGNORECASE | re.ASCII,
 )
 _DEFAULT_PORTS = {"": 11434, "http": 80, "https": 443}

@@ -49,18 +49,17 @@ def pull(host: str, name: str, mirror: Host | None, on_progress: Callable[[int, 
         raise NotOffered(f"The registry did not supply {name}: {error}.") from None
 
 
-def import_chatml(host: str, name: str, files: Sequence[Path]) -> list[str]:
-    """Make an 8-bit model from safetensors weights. Returns the digests of the uploads, which it no longer needs."""
+def import_chatml(host: str, name: str, files: Sequence[Path]) -> None:
+    """Make an 8-bit model from safetensors weights."""
 
-    async def create() -> list[str]:
+    async def create() -> None:
         async with ollama.AsyncClient(host, **client_options(host)) as client:
             digests = {file.name: await client.create_blob(file) for file in files}
             await client.create(
                 name, files=digests, quantize="q8_0", template=_CHATML, parameters={"stop": _CHATML_STOPS}
             )
-        return list(digests.values())
 
     try:
-        return run_call(host, create())
+        run_call(host, create())
     except BadReply as error:
         raise RunnerError(f"Ollama could not import {name}: {error}. Check the free disk, then try again.") from None

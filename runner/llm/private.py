@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,10 +44,12 @@ class PrivateServer:
         finally:
             self._see_out()
 
-    def forget(self, digests: Iterable[str]) -> None:
-        """Delete uploads that no model uses. Other servers prune them when they next start."""
-        for digest in digests:
-            (self.models / "blobs" / digest.replace(":", "-")).unlink(missing_ok=True)
+    def prune(self) -> None:
+        """An import leaves its upload and a 16-bit copy behind. Other servers delete them when they next start."""
+        manifests = "".join(path.read_text() for path in self.models.glob("manifests/**/*") if path.is_file())
+        for blob in self.models.glob("blobs/sha256-*"):
+            if "partial" not in blob.name and blob.name.replace("-", ":") not in manifests:
+                blob.unlink()
 
     def _start(self, program: Path, slots: int) -> None:
         with self._address.open("w") as alive, self._log.open("w") as log:

@@ -137,6 +137,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer(*self.fake.routes[self.path](body))
         elif self.path == "/api/tags":
             self.answer(200, {"models": [_listed(name, model) for name, model in self.fake.models.items()]})
+        elif self.path.startswith("/api/blobs/"):
+            self.answer(201, b"")
         elif self.path not in ("/api/show", "/api/chat"):
             self.answer(404, b"404 page not found")
         elif not (model := self.fake.find(body.get("model"))):

@@ -1,0 +1,48 @@
+import pytest
+
+from runner.app.config import Config, load_config
+from runner.core import paths
+from runner.core.errors import UsageError
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    paths.config_file().parent.mkdir()
+    return paths.config_file()
+
+
+def test_no_file_means_the_defaults(file):
+    assert load_config() == Config()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("text", "config"),
+    [
+        ("# nothing yet\n", Config()),
+        ("model: tiny:1b\r\nnotify:\r\n", Config(model=("tiny:1b",))),
+        ("model: [a, b]\nslots: 2\n", Config(model=("a", "b"), slots=2)),
+        ("allowed_hosts: 192.0.2.7:11434\nnotify: true\n", Config(allowed_hosts=("192.0.2.7:11434",), notify="true")),
+    ],
+)
+def test_reads_settings(file, text, config, encoding):
+    file.write_bytes(text.encode(encoding))
+    assert load_config() == config
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("allowed_host: box", "did you mean allowed_hosts"),
+        ("slots: 0", "slots"),
+        ("slots: many", "slots"),
+        ("model: {a: b}", "model"),
+        ("- model", "key: value"),
+        ("model: [a", "line 1"),
+    ],
+)
+def test_a_fault_names_the_file_and_the_cause(file, text, message):
+    file.write_text(text)
+    with pytest.raises(UsageError, match=rf"(?s)config\.yaml.*{message}"):
+        load_config()
