@@ -13,6 +13,7 @@ from runner.core.shell import Assignment, Command, Redirect, Unreadable, Word, W
 from runner.core.targets import Targets
 
 LONGEST = 100_000
+MOST_OPERATORS = 3000  # the grammar takes quadratic memory over an unfinished pipeline or array
 DEEPEST = 10  # launchers and shells, one inside another
 
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin")
@@ -55,6 +56,8 @@ def classify(command: str, facts: Facts, *, sandboxed: bool) -> list[Part]:
     """Raises Rejected for a command past the limits."""
     if len(command) > LONGEST:
         raise Rejected(f"A command may have at most {LONGEST} characters: put the text in a file.")
+    if command.count("|") + command.count("(") > MOST_OPERATORS:
+        raise Rejected(f"A command may have at most {MOST_OPERATORS} pipes and parentheses: put the text in a file.")
     if "\0" in command:
         raise Rejected("A command cannot hold a NUL character.")
     return list(_Classifier(facts, sandboxed).text(command, depth=0))
@@ -140,7 +143,7 @@ class _Classifier:
             yield launch.part(Kind.VALIDATE)
         else:
             yield from self._change_of_folder(call, launch)
-            yield from map(launch.part, [*call.labels(), *self._targets.effects(call)])
+            yield from map(launch.part, dict.fromkeys([*call.labels(), *self._targets.effects(call)]))
             yield from self._find_actions(call, launch)
 
     def _launcher(self, call: Invocation, launch: _Launch) -> Iterator[Part]:

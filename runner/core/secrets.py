@@ -183,4 +183,4 @@ def _is_random(value: bytes) -> bool:
     """Both cases, many different characters, and little that reads as words, numbers or an alphabet."""
     if value in (value.lower(), value.upper()) or len(set(value)) < min(max(len(value) * 0.55, 15), 28):
         return False
-    return len(_WORD.sub(b"", value)) >= len(value) * 0.36 and not _HEX.search(value)
+    return len(_WORD.sub(b"", value)) >= len(value) * 0.42 and not _HEX.search(value)

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 
 from runner.core.kinds import Kind, worst
 from runner.core.programs import Invocation
@@ -87,7 +88,7 @@ class Targets:
         return any(self._original(path) or self._was_renamed(path) for path in self._paths(word))
 
     def _was_renamed(self, path: str) -> bool:
-        return f"{path}/".startswith(tuple(f"{renamed}/" for renamed in self._renamed))
+        return bool(self._renamed) and not self._renamed.isdisjoint(accumulate(path.split("/"), "{}/{}".format))
 
     def _is_protected(self, word: Word) -> bool:
         paths = (path.removeprefix(self._root) for path in self._paths(word))

@@ -131,10 +131,11 @@ def test_without_a_sandbox_only_plain_reading_runs(mode):
         ("touch x", "read-only", "`touch x` can change files, and this task is read-only."),
         ("ls > .env", "auto", "The redirection to `.env` would change a secret file or .git, which is never allowed."),
         ("x" * 100_001, "auto", "A command may have at most 100000 characters: put the text in a file."),
+        ("a|" * 3001, "auto", "A command may have at most 3000 pipes and parentheses: put the text in a file."),
         ("env " * 11 + "ls", "auto", "Commands may start one another at most 10 deep: run the innermost directly."),
         ("ls\0", "auto", "A command cannot hold a NUL character."),
     ],
-    ids=["parked", "read-only", "forbidden", "too long", "too deep", "NUL"],
+    ids=["parked", "read-only", "forbidden", "too long", "too many pipes", "too deep", "NUL"],
 )
 def test_the_reason_names_the_part_at_fault(command, mode, reason):
     assert rule(command, mode).reason == reason
