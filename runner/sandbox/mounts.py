@@ -89,10 +89,10 @@ def _make_point(copy: Path, relative: Path, is_folder: bool, cleanup: ExitStack)
                 raise
         else:
             # By descriptor, since the command may rename the parent.
-            undo.callback(_remove_point, parent, relative.name, is_folder)
+            undo.callback(remove_point, parent, relative.name, is_folder)
             cleanup.push(undo.pop_all())
 
 
-def _remove_point(parent: int, name: str, is_folder: bool) -> None:
+def remove_point(parent: int, name: str, is_folder: bool) -> None:
     with suppress(OSError):
         (os.rmdir if is_folder else os.unlink)(name, dir_fd=parent)

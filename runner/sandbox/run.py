@@ -4,12 +4,12 @@ import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 from threading import Event
 
 from runner.core.errors import Interrupted, RunnerError
 from runner.core.spec import Origin
+from runner.sandbox.bytecode import cached_bytecode
 from runner.sandbox.folders import digest
 from runner.sandbox.installs import installing, revision
 from runner.sandbox.layout import Layout
@@ -19,6 +19,7 @@ from runner.sandbox.probe import kernel_mounts, launcher
 from runner.sandbox.process import Completed, run_isolated, run_on_host
 from runner.sandbox.system import system_options
 from runner.sandbox.toolchains import own_programs
+from runner.sandbox.unconfined import copy_variables, linked
 from runner.sandbox.variables import leading_programs, variables
 
 __all__ = ["Completed", "Sandbox"]
@@ -47,7 +48,7 @@ class Sandbox:
     ) -> None:
         self._scratch = scratch / "sandbox"
         self._layout = Layout(origin, copy, self._scratch, mounts, installs if isolated else None)
-        self._git = cache(git)
+        self._git = git
         self._env = env
         self._installs = installs
         self._isolated = isolated
@@ -62,8 +63,14 @@ class Sandbox:
         read_only: bool = False,
         env: Mapping[str, str] = {},
         share: Path | None = None,
+        base: str | None = None,
+        pristine: bool = False,
     ) -> Completed:
-        """Run a shell command. `share` is a host folder that it may write, at `shared_path(share)`."""
+        """Run a shell command. `share` is a host folder that it may write, at `shared_path(share)`.
+
+        A check names `base`, the task's starting tree, to get that tree's Python bytecode. It says `pristine` when the
+        copy is exactly `base` and no model wrote the command: only such a run adds to that bytecode.
+        """
         if stop.is_set():
             raise Interrupted
         env = {**self._env, **env}
@@ -74,8 +81,12 @@ class Sandbox:
         if not self._isolated:
             cwd = layout.in_copy(layout.cwd)
             cwd.mkdir(parents=True, exist_ok=True)
-            return run_on_host(command, cwd, self._variables(network) | env, timeout, stop)
+            with linked(layout):
+                return run_on_host(command, cwd, self._variables(network) | copy_variables(layout) | env, timeout, stop)
         with ExitStack() as stack:
+            if base:
+                stack.enter_context(cached_bytecode(layout.copy, layout.root, base, pristine=pristine))
+                env = {"PYTHONDONTWRITEBYTECODE": "" if pristine else "1", **env}
             if network and self._installs:
                 stack.enter_context(installing(self._installs, layout.installable(), stop))
             mounts = self._own_mounts(share, read_only) + (network_mounts(self._scratch) if network else [])
