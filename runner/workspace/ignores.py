@@ -14,15 +14,25 @@ from runner.workspace.disk import content_statuses, is_within, parents_of, write
 from runner.workspace.git import Git, terminated
 from runner.workspace.objects import SYMLINK, Content
 
-# Names that are left out wherever they are untracked, even with no .gitignore.
-ALWAYS_IGNORED = (
-    *(".venv", "node_modules", ".tox", ".nox", ".eggs", "*.egg-info"),
+_CACHES = (
     *("__pycache__", "*.pyc", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".ropeproject"),
     *(".coverage", ".coverage.*", ".nyc_output", ".eslintcache", "*.tsbuildinfo", ".DS_Store"),
 )
+# Names that are left out wherever they are untracked, even with no .gitignore.
+ALWAYS_IGNORED = (".venv", "node_modules", ".tox", ".nox", ".eggs", "*.egg-info", *_CACHES)
 # A file that marks its folder as a virtual environment, a conda environment, or a cache such as cargo's target/.
 _MARKERS = ("/pyvenv.cfg", "/conda-meta/history", "/CACHEDIR.TAG")
 _NEVER_NEW = re.compile("|".join(map(fnmatch.translate, (".[gG][iI][tT]", *ALWAYS_IGNORED))))
+_CACHE = re.compile("|".join(map(fnmatch.translate, _CACHES)))
+
+
+def is_cache(path: str) -> bool:
+    return bool(_CACHE.match(path.rpartition("/")[2]))
+
+
+def is_generated(folder: Path) -> bool:
+    """By its name, or by a marker in it."""
+    return is_never_new(folder.name) or any(Path(f"{folder}{marker}").exists() for marker in _MARKERS)
 
 
 def is_never_new(path: str) -> bool:

@@ -31,7 +31,7 @@ _SECOND = 10**9
 
 class Snapshot(NamedTuple):
     tree: str
-    ignored: tuple[str, ...]  # folders end in "/"
+    ignored: tuple[str, ...]  # but for tool caches and secret files; folders end in "/"
 
 
 class Change(NamedTuple):

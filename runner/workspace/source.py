@@ -12,7 +12,7 @@ from runner.core.errors import UsageError
 from runner.core.secrets import is_secret_file
 from runner.workspace.disk import content_statuses, disk_errors, is_folder, is_within, parents_of
 from runner.workspace.git import Git, GitError, create_repository
-from runner.workspace.ignores import ALWAYS_IGNORED, Ignores, marked_folders
+from runner.workspace.ignores import ALWAYS_IGNORED, Ignores, is_cache, is_generated, marked_folders
 from runner.workspace.objects import GITLINK
 
 _NO_REPOSITORY = "This folder is not a git repository."
@@ -32,8 +32,7 @@ def locate(folder: Path) -> tuple[Path, str]:
     if root is None or root == folder or not folder.is_relative_to(root):
         return folder, ""
     subdir = folder.relative_to(root).as_posix()
-    ignored = Git.user(root).text("check-ignore", f"./{subdir}", ok=(0, 1))
-    return (folder, "") if ignored else (root, subdir)
+    return (folder, "") if _is_left_out(root, subdir) else (root, subdir)
 
 
 def is_repository(root: Path) -> bool:
@@ -73,9 +72,21 @@ def survey(root: Path, home: Path) -> Survey:
         files, ignored = _list(git, private)
         patterns = _outside_patterns(git)
     files = [path for path in files if not is_secret_file(path)]
-    # The database holds text: an ignored name that is not valid text cannot be recorded.
-    ignored = [path for path in ignored if path.isprintable() and not is_secret_file(path.rstrip("/"))]
+    ignored = [path for path in ignored if _may_be_dependency(root, path.rstrip("/"))]
     return Survey(content_statuses(root, files), Ignores(patterns, sorted(ignored)))
+
+
+def _is_left_out(root: Path, subdir: str) -> bool:
+    """The repository's snapshots would hold nothing of this folder."""
+    git = Git.user(root)
+    if any(is_generated(root / folder) for folder in parents_of([f"{subdir}/"])):
+        return not git.text("ls-files", f":(literal){subdir}")
+    return bool(git.text("check-ignore", f"./{subdir}", ok=(0, 1)))
+
+
+def _may_be_dependency(root: Path, path: str) -> bool:
+    """Its name must be text, to be recorded. Some people call their virtual environment .env."""
+    return path.isprintable() and not is_cache(path) and (not is_secret_file(path) or is_generated(root / path))
 
 
 def _top(folder: Path) -> Path | None:

@@ -32,8 +32,20 @@ def test_content_is_told_from_dependencies_and_secrets(shadow_of, user_home, wit
     snapshot = shadow.snapshot()
 
     assert shadow.files(snapshot.tree) == list_files(shadow.root) == [".gitignore", "a.py", "new.py"]
-    expected = {"__pycache__/", "a.swp", "build/", "env3/", "logs/x.log", "out/", "own/", "web/node_modules/"}
+    expected = {"a.swp", "build/", "env3/", "logs/x.log", "out/", "own/", "web/node_modules/"}
     assert set(snapshot.ignored) == expected
+
+
+def test_a_virtual_environment_may_be_called_dot_env(shadow_of):
+    shadow = shadow_of({".gitignore": ".env*\n", ".env/pyvenv.cfg": "", ".env.local": "A=1"}, git=True)
+    assert shadow.snapshot().ignored == (".env/",)
+
+
+def test_a_folder_inside_a_dependency_stands_alone(shadow_of):
+    root = shadow_of({"node_modules/tracked/x": ""}, git=True).root
+    write_files(root, {"env/pyvenv.cfg": "", "env/lib/project/x": ""})
+    assert locate(root / "env/lib/project") == (root / "env/lib/project", "")
+    assert locate(root / "node_modules/tracked") == (root, "node_modules/tracked")
 
 
 def test_tracked_files_count_though_a_rule_names_them(shadow_of):
@@ -58,6 +70,7 @@ def test_the_repository_is_only_read_and_its_programs_never_run(shadow_of, tmp_p
     for setting in ("core.fsmonitor", "filter.spy.clean", "filter.spy.smudge", "filter.spy.process"):
         git(shadow.root, "config", setting, spy)
     git(shadow.root, "config", "filter.spy.required", "true")
+    (shadow.root / ".git/index.lock").touch()
     before = stamps(shadow.root)
 
     tree = shadow.snapshot().tree

@@ -1,4 +1,5 @@
 import itertools
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,16 @@ def test_merging(shadow_of, ours, theirs, expected):
         with pytest.raises(Conflict) as raised:
             shadow.merge(base, *sides)
         assert raised.value.paths == expected
+
+
+def test_objects_are_flushed_to_disk(shadow_of, tmp_path):
+    shadow = shadow_of({"a": "1"})
+    tree = shadow.snapshot().tree
+    shadow.objects.git = shadow.objects.git.having(GIT_TRACE2_EVENT=tmp_path / "trace")
+    shadow.with_files(tree, {"a": b"2"})
+    events = (tmp_path / "trace").read_text().splitlines()
+    # The objects are unpacked by a child process, whose session id has its parent's in front.
+    assert any("hardware-flush" in event and "/" in json.loads(event)["sid"] for event in events)
 
 
 def test_collect_frees_only_what_nobody_needs(shadow_of, monkeypatch):
