@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from rattler import RepoDataRecord
 
 _PACKAGES = {"bwrap": "bubblewrap", "ollama": "ollama"}
+# The version that runner is tested with. Unbounded, the solver picks far older GPU builds for older drivers.
+_OLDEST_OLLAMA = "0.24"
 
 
 def find(program: str) -> Path | None:
@@ -68,12 +70,12 @@ async def _solve(packages: list[str], say: Callable[[str], None]) -> "list[RepoD
     machine = [package.into_generic() for package in detected]
 
     async def solve(build: str) -> "list[RepoDataRecord]":
-        specs = [f"ollama * {build}*" if package == "ollama" else package for package in packages]
+        specs = [f"ollama >={_OLDEST_OLLAMA} {build}*" if package == "ollama" else package for package in packages]
         return await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
 
     if any(package.name.normalized == "__cuda" for package in machine):
         try:
             return await solve("cuda")
         except SolverError:
-            say("No GPU build of Ollama fits this NVIDIA driver, so models will run on the CPU.")
+            say("conda-forge has no recent Ollama for this NVIDIA driver. To use the GPU, install Ollama yourself.")
     return await solve("cpu")

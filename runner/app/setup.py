@@ -26,12 +26,13 @@ def set_up(say: Say, *, model: str | None = None, registry: str | None = None) -
     paths.cache().mkdir(parents=True, exist_ok=True)
     with (paths.cache() / "setup.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # a second set-up waits, then finds the work done
-        set_up_sandbox(say)
+        programs.ensure("bwrap", say)
         with _server(config, say) as server:
             ladder = (model,) if model else config.model or (_coding_model(server, registry, say),)
             for name in ladder:
                 _ensure_model(server, name, registry, say)
                 say(f"Model: {name}")
+        set_up_sandbox(say)  # last, so that a machine that forbids sandboxes still has a model for --no-sandbox
 
 
 def set_up_sandbox(say: Say) -> None:

@@ -10,12 +10,13 @@ from pydantic import ValidationError
 
 from runner.core.chat import Call, Message, ModelInfo, Reply, Request
 from runner.llm.calls import down
-from runner.llm.errors import BadReply
+from runner.llm.errors import BadReply, Overflow
 from runner.llm.transport import client_options, encodable, ollama
 
 # Longer than a check may run, so that the model and its prefix cache are still loaded afterwards.
 KEEP_ALIVE = "30m"
 _CHARACTERS_PER_TOKEN = 3.5
+_TEMPLATE_TOKENS_PER_MESSAGE = 5
 
 
 async def stream_reply(host: str, request: Request, info: ModelInfo, on_text: Callable[[str], bool]) -> Reply:
@@ -65,6 +66,7 @@ class _Draft:
         self.pieces: list[str] = []
         self._calls: list[Call] = []
         self._prompt = (arguments["messages"], arguments["tools"])
+        self._window = arguments["options"]["num_ctx"]
         self._tokens = 0
         self._started = time.monotonic()
         self._first_chunk_seconds = 0.0
@@ -78,11 +80,15 @@ class _Draft:
 
     def finish(self, last: ollama.ChatResponse) -> Reply:
         """Only the final chunk has the server's counts; a stream closed before it gets our own."""
+        estimate = self._estimated_prompt_tokens()
+        prompt_tokens = last.prompt_eval_count or estimate
+        if estimate > max(self._window, 2 * prompt_tokens):  # a server that does not know `truncate`
+            raise Overflow(f"the server read only {prompt_tokens} of about {estimate} prompt tokens")
         return Reply(
             text="".join(self.pieces),
             calls=tuple(self._calls),
             cut_off=last.done_reason == "length",
-            prompt_tokens=last.prompt_eval_count or self._estimated_prompt_tokens(),
+            prompt_tokens=prompt_tokens,
             generated_tokens=last.eval_count or self._tokens,
             seconds=time.monotonic() - self._started,
             prompt_seconds=(last.prompt_eval_duration or 0) / 1e9 or self._first_chunk_seconds,
@@ -91,5 +97,5 @@ class _Draft:
     def _estimated_prompt_tokens(self) -> int:
         messages, tools = self._prompt
         structures = [*tools, *(call for message in messages for call in message["tool_calls"])]
-        text = sum(len(message["role"]) + len(message["content"]) for message in messages)
-        return round((text + sum(len(json.dumps(item)) for item in structures)) / _CHARACTERS_PER_TOKEN)
+        size = sum(len(message["content"]) for message in messages) + sum(len(json.dumps(s)) for s in structures)
+        return round(size / _CHARACTERS_PER_TOKEN) + _TEMPLATE_TOKENS_PER_MESSAGE * len(messages)

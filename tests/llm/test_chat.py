@@ -132,6 +132,12 @@ def test_reads_the_replies_of_compatible_servers(body):
     assert reply_to(Say(raw=body)).text == "ok"
 
 
+def test_a_server_that_truncates_anyway_is_caught():
+    truncated = Say(raw=b'{"message": {"content": "made up"}, "done": true, "prompt_eval_count": 256}')
+    with pytest.raises(Overflow, match="read only 256"):
+        reply_to(truncated, prompt="word " * 1000, window=512)
+
+
 def test_arguments_may_be_json_text():
     assert reply_to(Say(calls=[("search", '{"pattern": "x"}')])).calls == (Call("search", {"pattern": "x"}),)
 

@@ -138,6 +138,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == "/api/tags":
             self.answer(200, {"models": [_listed(name, model) for name, model in self.fake.models.items()]})
         elif self.path.startswith("/api/blobs/"):
+            while size := int(self.rfile.readline(), 16):  # an upload comes in chunks
+                self.rfile.read(size + 2)
+            self.rfile.readline()
             self.answer(201, b"")
         elif self.path not in ("/api/show", "/api/chat"):
             self.answer(404, b"404 page not found")

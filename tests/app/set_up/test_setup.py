@@ -2,8 +2,11 @@ import json
 
 import huggingface_hub
 import pytest
+import rattler
 from click.testing import CliRunner
+from rattler.exceptions import SolverError
 
+from runner.app import programs
 from runner.app import setup as set_up
 from runner.cli.setup import setup
 from runner.core import paths
@@ -85,6 +88,37 @@ def test_a_cloud_model_is_not_pulled(ollama):
     with pytest.raises(UsageError, match="cloud model"):
         run("--model", "big:cloud")
     assert not ollama.pulls
+
+
+@pytest.mark.parametrize(
+    ("driver", "tried"), [("", ["cpu*"]), ("13.0", ["cuda*"]), ("10.0", ["cuda*", "cpu*"])], ids=["none", "new", "old"]
+)
+def test_ollama_gets_the_build_that_fits_the_gpu(monkeypatch, driver, tried):
+    builds = []
+
+    async def solve(channels, specs, virtual_packages):
+        builds.append(specs[0].split()[-1])
+        if builds[-1] == "cuda*" and driver == "10.0":
+            raise SolverError("nothing provides __cuda >=12")
+        return []
+
+    monkeypatch.setattr(rattler, "solve", solve)
+    monkeypatch.setenv("CONDA_OVERRIDE_CUDA", driver)
+    monkeypatch.setenv("PATH", "")
+    program = programs.ensure("ollama", print)
+    assert builds == tried
+    assert programs.find("ollama") == program
+
+
+def test_an_install_that_failed_does_not_count(monkeypatch):
+    async def solve(*_, **__):
+        raise OSError("no route to host")
+
+    monkeypatch.setattr(rattler, "solve", solve)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(UsageError, match="Could not install bubblewrap from conda-forge: no route"):
+        run()
+    assert programs.find("bwrap") is None
 
 
 def test_a_named_server_must_answer(monkeypatch, closed_port):
