@@ -120,7 +120,7 @@ class _Loader:
                 entry, f"with.{name}", f"{job.name} has no such input; {self._faults.suggest(name, job.inputs)}"
             )
         for name in job.inputs.keys() - input_templates(job, given, has_items="for_each" in entry.nodes).keys():
-            if not job.inputs[name].optional:
+            if job.inputs[name].is_required:
                 self._fault(entry, f"with.{name}", f"missing; {job.name} needs `with: {{{name}: …}}`")
 
     def _items(self, entry: Entry, template: Template) -> Sequence[str | None]:

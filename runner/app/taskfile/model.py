@@ -110,7 +110,7 @@ class TaskFile(TypedDict, total=False):
     tasks: Required[Annotated[list[Task], Meta(min_length=1)]]
 
 
-InputType = Literal["text", "path", "identifier", "integer", "boolean"]
+InputType = Literal["text", "path", "new-path", "identifier", "integer", "boolean"]
 
 
 class InputKeys(TypedDict, total=False):

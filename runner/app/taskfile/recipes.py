@@ -28,6 +28,10 @@ class Input(Struct, frozen=True):
     optional: bool = False  # if it is not given, whatever mentions it is left out
     from_item: bool = False  # under for_each it defaults to the item
 
+    @property
+    def is_required(self) -> bool:
+        return self.default is None and not self.optional
+
 
 class Job(Struct, frozen=True):
     name: str
@@ -98,6 +102,8 @@ def checked_input(name: str, spec: Input, value: str, repo: Path, *, must_exist:
             if must_exist and not (repo / path).exists():
                 raise Fault(key, f"{quoted(value)} does not exist in {repo}; give a path relative to `repo`")
             return path
+        case "new-path":
+            return inside(repo, value, key)
         case "identifier" if not value.isidentifier() or keyword.iskeyword(value):
             raise Fault(key, f"{quoted(value)} is not an identifier; use letters, digits and _, and no keyword")
         case "integer" if not re.fullmatch(r"-?[0-9]+", value):

@@ -33,6 +33,8 @@ def explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str, st
     opened_earlier = error.context_mark and re.search("quoted scalar|flow|simple key", said)
     mark = error.context_mark if opened_earlier else error.problem_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
+    if "mapping values" in said and index and re.match(r"[ -]*+\w+:[^ \t]", lines[index - 1]):
+        index -= 1  # with no space after its colon, the line above was read as text
     text = lines[index][:500]
     fixes = (fix for complaint, look, fix in _SLIPS if re.search(complaint, said) and re.search(look, text))
     key = re.match(r"[\s-]*(\w+):", text)

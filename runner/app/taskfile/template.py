@@ -89,12 +89,13 @@ class Template:
 
     def _job_fields(self, job: Job, own: Mapping[str, Any], repo: Path, values: Mapping[str, str]) -> dict[str, Any]:
         absent = job.inputs.keys() - values.keys()
+        blank = absent | {name for name in job.inputs if job.inputs[name].default == values.get(name) == ""}
 
         def kept(templates: Iterable[str]) -> list[str]:
             return [template for template in templates if not mentions(template, absent)]
 
         def prose(text: str) -> str:
-            return fill_text("\n".join(kept(text.split("\n"))), values).strip()
+            return fill_text("\n".join(line for line in text.split("\n") if not mentions(line, blank)), values).strip()
 
         files = (*own.get("files", ()), *self._files(kept(job.files), repo, values))
         return {

@@ -1,0 +1,10 @@
+description: Add type annotations to Python functions, and prove that nothing else changed.
+inputs:
+  path:
+    type: path
+    description: A Python file or folder.
+    from_item: true
+goal: Add type annotations to the parameters and return value of each function in {path} that lacks them.
+guidance: Change only the signature. Keep the body, docstring and comments. Prefer built-in types, such as list[int] and str | None.
+files: "{path}"
+check: '"$RUNNER_PYTHON" -P -m runner.chores.annotate {path}'

@@ -1,0 +1,10 @@
+description: Add docstrings to public Python functions, and prove that nothing else changed.
+inputs:
+  path:
+    type: path
+    description: A Python file or folder.
+    from_item: true
+goal: Add a docstring to each public function in {path} that lacks one.
+guidance: Say in one line what the function does. Keep its signature, code and comments exactly as they are.
+files: "{path}"
+check: '"$RUNNER_PYTHON" -P -m runner.chores.docstrings {path}'

@@ -1,0 +1,18 @@
+description: Rename a Python function, class, method, variable or parameter everywhere, with no model.
+inputs:
+  file:
+    type: path
+    description: The file that defines it.
+  from:
+    description: Its name, or Class.name or function.name.
+  to:
+    type: identifier
+    description: The new name.
+  unsure:
+    description: What to do with x.name where the type of x is not known.
+    choices: [auto, rename, keep]
+    default: auto
+goal: Rename {from}, defined in {file}, to {to} everywhere.
+guidance: A refactoring tool has done the rename. Mend only the places that it missed.
+prepare: '"$RUNNER_PYTHON" -P -m runner.chores.rename --unsure={unsure} -- {file} {from} {to}'
+check: '"$RUNNER_PYTHON" -P -m runner.chores.rename --check -- {file} {from} {to}'

@@ -1,0 +1,19 @@
+description: Write pytest tests that pass, and that fail when bugs are put into the code.
+inputs:
+  file:
+    type: path
+    description: The Python file to test.
+    from_item: true
+  function:
+    description: Test only this function or class.
+    default: ""
+  catch:
+    type: integer
+    description: The percentage of the bugs that the tests must catch.
+    default: 50
+goal: |
+  Write pytest tests for {file}, in a new test file.
+  Test only {function}.
+guidance: Assert exact results, for ordinary input, edge cases and errors. Do not change the code under test.
+files: "{file}"
+check: '"$RUNNER_PYTHON" -P -m runner.chores.write_tests --catch={catch} --function={function} {file}'

@@ -1,0 +1,117 @@
+"""Raise a Python or npm dependency's version in the project's manifests, and check that it is the one installed."""
+
+import json
+import re
+import subprocess
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+from click import ClickException
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import Specifier
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from runner.chores import project
+
+_NPM = Path("package.json")
+_NPM_SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
+_PRINT_VERSION = "import sys, importlib.metadata as m; print(m.version(sys.argv[1]))"
+
+
+class Declaration(NamedTuple):
+    """A manifest's text for the dependency, and what it should be."""
+
+    path: Path
+    written: str
+    wanted: str
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Change nothing; fail unless that version is declared and installed.")
+@click.argument("package")
+@click.argument("version")
+def main(check: bool, package: str, version: str) -> None:
+    """Make the manifests ask for VERSION of PACKAGE."""
+    try:
+        Version(version)
+        declarations = [*_python_declarations(package, version), *_npm_declarations(package, version)]
+    except (InvalidVersion, tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
+        raise ClickException(f"cannot read a version or a manifest: {error}") from None
+    if not declarations:
+        raise ClickException(f"no version of {package} is declared in pyproject.toml, requirements*.txt or {_NPM}")
+    if check:
+        project.report(_findings(declarations, package, version), f"{package} {version} is declared and installed")
+    for declaration in declarations:
+        _rewrite(declaration)
+        print(f"{declaration.path}: {declaration.wanted}")
+
+
+def _rewrite(declaration: Declaration) -> None:
+    path, written, wanted = declaration
+    edges = {".txt": (r"^[ \t]*", r"[ \t]*(?:#|\r?$)"), ".toml": (r"(?<!= )[\"']", r"[\"']"), ".json": ("", "")}
+    before, after = edges[path.suffix]
+    pattern = f"({before}){re.escape(written)}(?={after})".encode()
+    path.write_bytes(re.sub(pattern, lambda match: match[1] + wanted.encode(), path.read_bytes(), flags=re.MULTILINE))
+
+
+def _python_declarations(package: str, version: str) -> Iterator[Declaration]:
+    for path, text in _requirements():
+        try:
+            requirement = Requirement(text)
+        except InvalidRequirement:  # an option, a path, or a line with hashes
+            continue
+        if canonicalize_name(requirement.name) == canonicalize_name(package) and not requirement.url:
+            yield Declaration(path, text, _raised(text, list(requirement.specifier), version))
+
+
+def _requirements() -> Iterator[tuple[Path, str]]:
+    for path in project.files("requirements*.txt", "requirements/*.txt", "*-requirements.txt"):
+        for line in path.read_text(errors="replace").splitlines():
+            yield path, line.partition("#")[0].strip()
+    for path in project.files("pyproject.toml"):
+        settings = tomllib.loads(path.read_text(errors="replace"))
+        own = settings.get("project", {})
+        extras = (*own.get("optional-dependencies", {}).values(), *settings.get("dependency-groups", {}).values())
+        for group in (own.get("dependencies", ()), *extras):
+            yield from ((path, text) for text in group if isinstance(text, str))
+
+
+def _raised(text: str, clauses: list[Specifier], version: str) -> str:
+    """A pin stays a pin; an upper bound or an exclusion stays if it admits the new version."""
+    pins = [
+        clause.operator for clause in clauses if clause.operator == "==" or (clause.operator == "~=" and "." in version)
+    ]
+    bounds = [str(c) for c in clauses if c.operator in ("<", "<=", "!=") and c.contains(version, prereleases=True)]
+    requirement, semicolon, marker = text.partition(";")
+    name = re.split(r"[<>=!~(]", requirement)[0].strip()
+    return ",".join([f"{name}{pins[0] if pins else '>='}{version}", *sorted(bounds)]) + semicolon + marker
+
+
+def _npm_declarations(package: str, version: str) -> Iterator[Declaration]:
+    text = _NPM.read_text(errors="replace") if _NPM.is_file() else "{}"
+    manifest = json.loads(text)
+    for wanted in {manifest.get(section, {}).get(package) for section in _NPM_SECTIONS} - {None}:
+        if entry := re.search(rf'("{re.escape(package)}"\s*:\s*")(?={re.escape(wanted)}")([~^]|>=|)\d[^"]*"', text):
+            yield Declaration(_NPM, entry[0], f'{entry[1]}{entry[2]}{version}"')
+
+
+def _findings(declarations: list[Declaration], package: str, version: str) -> Iterator[str]:
+    yield from (f"{path}: change {written} to {wanted}" for path, written, wanted in declarations if written != wanted)
+    if any(declaration.path == _NPM for declaration in declarations):
+        manifest = Path("node_modules", package, "package.json")
+        installed = json.loads(manifest.read_bytes())["version"] if manifest.is_file() else ""
+        remedy = "npm install"
+    else:
+        command = ["python", "-c", _PRINT_VERSION, package]
+        installed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+        remedy = f"pip install {package}=={version}"
+    if not f"{installed}.0.0.".startswith(f"{version}."):  # 2.1 is met by 2.1.4, and 2.1.0 by 2.1
+        yield f"the installed version of {package} is {installed or 'none'}; run: {remedy}"
+
+
+if __name__ == "__main__":
+    main()
