@@ -78,7 +78,8 @@ def parse(text: str) -> list[Element]:
         if node.type == "redirected_statement":
             owner, arguments = _last_in_chain(node), list(_after_redirects(node))
             late_arguments[owner.id] = arguments + late_arguments.get(owner.id, [])
-            readable = readable and (not arguments or owner.type in _COMMANDS)
+            splits_in_dash = any(source.startswith(b"&>", child.start_byte) for child in node.children)
+            readable = readable and (not arguments or (owner.type in _COMMANDS and not splits_in_dash))
         elif node.type in _COMMANDS:
             elements.append(Command(_command_words(node, late_arguments.get(node.id, [])), in_loop))
         else:
@@ -151,8 +152,8 @@ def _literal(node: Node) -> str | None:
 
 def _is_misread(node: Node, source: bytes) -> bool:
     match node.type:
-        case "file_redirect" if source.startswith(b"&>", node.start_byte) and node.named_child_count > 1:
-            return True  # to dash, the words after the file are another command
+        case "simple_expansion":  # the grammar lets a lone `$` reach across spaces and lines for a name
+            return not re.fullmatch(r"\s*\$\S+", _text(node))
         case "declaration_command" if any(child.type not in _PLAIN_NAMES for child in node.named_children):
             return True
         case "command" | "declaration_command" | "unset_command" | "file_redirect" | "redirected_statement":

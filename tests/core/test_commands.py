@@ -141,7 +141,7 @@ EXAMPLES = {
         PATH=. ls
         export LD_PRELOAD=x.so
         export 'PATH=.'
-        ls &>/dev/null id
+        ls &>/dev/null 2>&1 id
         env GIT_PAGER=x git log
         env -S 'rm a.py'
         git -c core.pager=x log
@@ -246,6 +246,7 @@ def test_class(command, kind):
         ("ls\n\\rm a.py", Kind.UNKNOWN),
         ("ls\n\n\\\nrm a.py", Kind.UNKNOWN),
         ("find . -dele\\\nte", Kind.UNKNOWN),
+        ("echo $\\\n\\\n\n id", Kind.UNKNOWN),
         ("ls \r#; rm a.py", Kind.UNKNOWN),
         ("rm -rf src\n(", Kind.DESTRUCTIVE),
     ],
