@@ -1,0 +1,1 @@
+"""Layered settings: defaults, then a JSON file, then the environment."""

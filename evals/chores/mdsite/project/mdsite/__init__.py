@@ -1,0 +1,1 @@
+"""The parts of a static site generator that read Markdown pages."""

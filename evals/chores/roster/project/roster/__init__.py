@@ -1,0 +1,1 @@
+"""Finding time for meetings. Times of day are minutes since midnight."""

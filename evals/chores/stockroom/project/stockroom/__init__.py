@@ -1,0 +1,1 @@
+"""Stock levels and orders for a small warehouse."""

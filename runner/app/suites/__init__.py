@@ -1,0 +1,1 @@
+"""The shipped eval suites: turning their data into repos, hidden checks and a suite file."""
