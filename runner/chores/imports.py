@@ -29,6 +29,11 @@ class Binding(NamedTuple):
         return self.asname or self.name.partition(".")[0]
 
     @property
+    def origin(self) -> str:
+        """The dotted name of what `bound` refers to."""
+        return f"{self.module}.{self.name}" if self.module else self.name if self.asname else self.bound
+
+    @property
     def entry(self) -> str:
         return f"{self.name} as {self.asname}" if self.asname else self.name
 

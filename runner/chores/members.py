@@ -39,7 +39,7 @@ class MemberMove:
         gone = {f"{self._old}.{name}": f"{self._new}.{name}" for name in self._names - {each.name for each in kept}}
         for source in sources_mentioning(*self._names):
             if source.path not in (self._source.path, self._target.path):
-                found = Retargeting(source, self._moved, source.path).edits(members=True)
+                found = Retargeting(source, self._moved, source.path, members=True).edits()
                 edits[source] = [*found, *dotted_strings(source, gone)]
         return {source.path: source.edited(found) for source, found in edits.items() if found}
 
@@ -93,7 +93,7 @@ class MemberMove:
         statements += ["\n    ".join(["\nif TYPE_CHECKING:", *guarded])] if guarded else []
         future = self._statements(target, (each for each in imported if each.module == "__future__"))
         edits = [*add_imports(target, future, first=True), *add_imports(target, statements)]
-        edits += Retargeting(target, self._moved, target.path, self._new).edits(members=True)
+        edits += Retargeting(target, self._moved, target.path, members=True).edits()
         code = "\n\n".join(map(self._code, self._runs))
         if (at := self._place()) < len(target.text):
             return [*edits, Edit(at, at, f"{code}\n\n")]
@@ -113,7 +113,7 @@ class MemberMove:
     def _code(self, run: list[ast.stmt]) -> str:
         text = self._source.text[slice(*region(self._source, run))].rstrip("\n")
         piece = Source(self._source.path, f"{text}\n".encode())
-        return piece.edited(Retargeting(piece, {}, self._target.path).edits(members=True)).decode()
+        return piece.edited(Retargeting(piece, {}, self._target.path, members=True).edits()).decode()
 
     def _statements(self, source: Source, wanted: Iterable[Binding]) -> list[str]:
         """Imports for what `source` lacks; relative ones if that is the old module's habit."""

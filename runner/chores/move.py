@@ -53,7 +53,7 @@ def _move_module(file: Path, to: Path) -> dict[Path, bytes]:
     contents = {}
     for path, source in sources.items():
         new_path = to / path.relative_to(file) if path.is_relative_to(file) else path
-        if edits := [*Retargeting(source, moved, new_path).edits(members=False), *dotted_strings(source, moved)]:
+        if edits := [*Retargeting(source, moved, new_path, members=False).edits(), *dotted_strings(source, moved)]:
             contents[new_path] = source.edited(edits)
     _make_folders(to)
     file.rename(to)
@@ -87,7 +87,7 @@ def _module_findings(file: Path, to: Path) -> Iterator[str]:
 
 def _stale(moved: Mapping[str, str], *, members: bool) -> Iterator[str]:
     for source in sources_mentioning(*(old.rpartition(".")[2] for old in moved)):
-        for edit in Retargeting(source, moved, source.path).edits(members=members):
+        for edit in Retargeting(source, moved, source.path, members=members).edits():
             line = source.text.count("\n", 0, edit.start) + 1
             yield f"{source.path}:{line}: refers to the old place; use {', '.join(moved.values())}"
     for old in moved:

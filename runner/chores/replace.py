@@ -1,5 +1,6 @@
 """Rewrite every match of a structural pattern, with ast-grep."""
 
+import os
 import re
 import subprocess
 from collections import defaultdict
@@ -47,7 +48,7 @@ class Rule(msgspec.Struct):
         """By file, outermost first."""
         ours = set(project.files())
         found = defaultdict(list)
-        for match in self._run("--no-ignore=hidden", "--", str(path)):
+        for match in _parsed(self._run("--no-ignore=hidden", "--", str(path))):
             if Path(match.file) in ours and match.text != match.replacement:
                 found[Path(match.file)].append(match)
         for matches in found.values():
@@ -56,16 +57,29 @@ class Rule(msgspec.Struct):
 
     def matches_own_result(self) -> bool:
         """As `f($A, 1)` does for `f($$$ALL)`: then matches remain however often it is applied."""
-        return bool(self._run("--stdin", code=re.sub(r"\$+(?=[A-Z_])", "", self.rewrite)))
+        return self._is_in(re.sub(r"\$+(?=[A-Z_])", "", self.rewrite))
 
-    def _run(self, *arguments: str, code: str = "") -> list[_Match]:
+    def passed_over(self, path: Path) -> list[Path]:
+        """Files with a match that ast-grep skips without a word, such as those that are not UTF-8."""
+        trace = os.fsdecode(self._run("--no-ignore=hidden", "--inspect=entity", "--", str(path)).stderr)
+        skipped = set(map(Path, re.findall(r"entity\|file\|(.*): skipped=", trace))).intersection(project.files())
+        return [file for file in sorted(skipped) if self._is_in(file.read_text(errors="replace"))]
+
+    def _is_in(self, code: str) -> bool:
+        return bool(_parsed(self._run("--stdin", code=code)))
+
+    def _run(self, *arguments: str, code: str = "") -> subprocess.CompletedProcess[bytes]:
         program = next(file.locate() for file in metadata.files("ast-grep-cli") or () if file.name == "ast-grep")
         rule = [f"--lang={self.language}", f"--pattern={self.pattern}", f"--rewrite={self.rewrite}"]
         command = [str(program), "run", *rule, "--json=compact", *arguments]
         done = subprocess.run(command, input=code.encode(), capture_output=True, check=False)
         if done.returncode not in (0, 1) or not done.stdout:
             raise ClickException(f"ast-grep: {done.stderr.decode(errors='replace').strip()}")
-        return msgspec.json.decode(done.stdout, type=list[_Match])
+        return done
+
+
+def _parsed(done: subprocess.CompletedProcess[bytes]) -> list[_Match]:
+    return msgspec.json.decode(done.stdout, type=list[_Match])
 
 
 @click.command()
@@ -115,6 +129,9 @@ def _replace_in(file: Path, matches: list[_Match], *, once: bool) -> int:
 
 
 def _findings(rule: Rule, path: Path) -> Iterator[str]:
+    yield from (
+        f"{file} has a match, but is not UTF-8 or is too large; edit it by hand" for file in rule.passed_over(path)
+    )
     rewritten = set(project.changed()) if rule.matches_own_result() else set()
     for file, matches in rule.matches(path).items():
         if file not in rewritten:

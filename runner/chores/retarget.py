@@ -5,39 +5,48 @@ rope's own move is not used: it drops imports that it takes for unused, and the 
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from click import ClickException
 
-from runner.chores.imports import add_imports, bound_name, drop_aliases, import_statements
-from runner.chores.modules import imported_module, package_of, relative_name
+from runner.chores.imports import add_imports, bindings, bound_name, drop_aliases, import_statements
+from runner.chores.modules import imported_module, module_name, package_of, relative_name
 from runner.chores.source import Edit, Source, strings
+from runner.chores.toplevel import defined_by
 
 
 class Retargeting:
-    """`moved` maps old dotted names to new ones."""
+    """`moved` maps old dotted names to new ones. `new_path` is where the file itself will be."""
 
-    def __init__(self, source: Source, moved: Mapping[str, str], new_path: Path, own_module: str = "") -> None:
+    def __init__(self, source: Source, moved: Mapping[str, str], new_path: Path, *, members: bool) -> None:
         self._source = source
         self._moved = moved
-        self._own_module = own_module  # given if this file is where members are moving to
+        self._members = members
         self._old_package, self._package = package_of(source.path), package_of(new_path)
-        self._bindings: dict[str, str] = {}
-        self._plain: set[str] = set()  # modules imported with no `from` and no `as`
-        self._needed: list[str] = []
+        self._own_module = module_name(new_path) if members else None
+        imported = list(bindings(ast.walk(source.tree), source.path))
+        self._origins = {each.bound: each.origin for each in imported}
+        self._plain = [each for each in imported if not each.module and not each.asname]
+        self._shadowed = _shadowed(source.tree)
+        names = [node for node in ast.walk(source.tree) if isinstance(node, ast.Name)]
+        self._uses = Counter(node.id for node in names if node not in self._shadowed)
+        self._taken = {node.id for node in names} | self._origins.keys() | defined_by(source.tree.body)
+        self._orphans: set[str] = set()  # imported names whose every use was rewritten
+        self._needed: list[tuple[str, str]] = []
 
-    def edits(self, *, members: bool) -> list[Edit]:
+    def edits(self) -> list[Edit]:
         edits: list[Edit] = []
+        for node in ast.walk(self._source.tree):
+            if isinstance(node, ast.Attribute | ast.Name):
+                edits += self._dotted_use(node)
         for node in ast.walk(self._source.tree):
             if isinstance(node, ast.Import):
                 edits += self._plain_import(node)
             elif isinstance(node, ast.ImportFrom):
                 edits += self._from_import(node)
-        for node in ast.walk(self._source.tree):
-            if isinstance(node, ast.Attribute | ast.Name):
-                edits += self._dotted_use(node, members=members)
-        return edits + add_imports(self._source, self._needed)
+        return edits + add_imports(self._source, import_statements(dict.fromkeys(self._needed)))
 
     def _new(self, dotted: str) -> str:
         for old, new in self._moved.items():
@@ -47,19 +56,18 @@ class Retargeting:
 
     def _plain_import(self, node: ast.Import) -> Iterator[Edit]:
         for alias in node.names:
-            self._bindings[bound_name(alias)] = alias.name if alias.asname else bound_name(alias)
-            if not alias.asname:
-                self._plain.add(alias.name)
             if (new := self._new(alias.name)) != alias.name:
                 yield Edit(*self._source.span(alias), ast.unparse(ast.alias(new, alias.asname)))
 
     def _from_import(self, node: ast.ImportFrom) -> Iterator[Edit]:
         module = imported_module(node, self._old_package)
+        may_shrink = node in self._source.tree.body and self._source.path.name != "__init__.py"
         leaving: dict[ast.alias, tuple[str, str] | None] = {}
         for alias in node.names:
-            self._bindings[bound_name(alias)] = f"{module}.{alias.name}"
             if new := self._moved.get(f"{module}.{alias.name}"):
                 leaving[alias] = self._import_of(new, alias, relative=bool(node.level))
+            elif may_shrink and bound_name(alias) in self._orphans:
+                leaving[alias] = None
         statements = import_statements(filter(None, leaving.values()))
         indent = self._source.lines[node.lineno - 1][: node.col_offset]
         separator = "; " if indent.strip() else f"\n{indent}"
@@ -90,25 +98,49 @@ class Retargeting:
     def _spelled(self, module: str, *, relative: bool) -> str:
         return relative_name(module, self._package) if relative else module
 
-    def _dotted_use(self, node: ast.Attribute | ast.Name, *, members: bool) -> Iterator[Edit]:
+    def _dotted_use(self, node: ast.Attribute | ast.Name) -> Iterator[Edit]:
         """Such as `package.module.name`, where only `package` was imported by name."""
         root: ast.expr = node
         path = ""
         while isinstance(root, ast.Attribute):
             path = f".{root.attr}{path}"
             root = root.value
-        if not isinstance(root, ast.Name) or not (origin := self._bindings.get(root.id)):
+        if not isinstance(root, ast.Name) or root in self._shadowed or root.id not in self._origins:
             return
-        new = self._moved.get(origin + path)
-        if not new or (not path and root.id not in {name.partition(".")[0] for name in self._plain}):
-            return
-        module = new.rpartition(".")[0] if members else new
-        if members and module == self._own_module:
-            yield Edit(*self._source.span(node), new.rpartition(".")[2])
-            return
-        yield Edit(*self._source.span(node), new)
-        if not any(f"{self._new(name)}.".startswith(f"{module}.") for name in self._plain):
-            self._needed.append(f"import {module}")
+        is_plain = any(each.bound == root.id for each in self._plain)
+        if (new := self._moved.get(self._origins[root.id] + path)) and (path or is_plain):
+            yield Edit(*self._source.span(node), self._reference(new, in_full=is_plain))
+            self._uses[root.id] -= 1
+            if not self._uses[root.id]:
+                self._orphans.add(root.id)
+
+    def _reference(self, dotted: str, *, in_full: bool) -> str:
+        """How the file can refer to it, given the import that this adds."""
+        module = dotted.rpartition(".")[0] if self._members else dotted
+        if module == self._own_module:
+            return dotted.rpartition(".")[2]
+        package, _, short = module.rpartition(".")
+        if self._origins.get(short) == module:
+            return dotted.removeprefix(f"{package}.")
+        if package and not in_full and short not in self._taken:
+            self._needed.append((package, short))
+            return dotted.removeprefix(f"{package}.")
+        if not any(f"{self._new(each.name)}.".startswith(f"{module}.") for each in self._plain):
+            self._needed.append(("", module))
+        return dotted
+
+
+def _shadowed(tree: ast.Module) -> set[ast.AST]:
+    """Uses of a name inside a function that has a parameter or a variable of that name."""
+    found: set[ast.AST] = set()
+    for function in ast.walk(tree):
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            body = function.body if isinstance(function.body, list) else [function.body]
+            names = [node for part in body for node in ast.walk(part) if isinstance(node, ast.Name)]
+            local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+            local |= {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+            found.update(node for node in names if node.id in local)
+    return found
 
 
 def dotted_strings(source: Source, moved: Mapping[str, str]) -> Iterator[Edit]:

@@ -37,6 +37,7 @@ def used_by(statements: Iterable[ast.stmt]) -> set[str]:
     while tables:
         table = tables.pop()
         tables += table.get_children()
+        names |= {symbol.get_name() for symbol in table.get_symbols() if symbol.is_declared_global()}
         # In a class body, `name = name` reads the module's.
         in_class = table.get_type() == "class"
         names |= {s.get_name() for s in table.get_symbols() if s.is_referenced() and (in_class or s.is_global())}

@@ -5,6 +5,7 @@ import re
 import subprocess
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,33 +52,34 @@ def main(check: bool, package: str, version: str) -> None:
 
 
 def _rewrite(declaration: Declaration) -> None:
+    """Edit the text, to keep its layout, but only where a parser agrees that it declares the dependency."""
     path, written, wanted = declaration
-    edges = {".txt": (r"^[ \t]*", r"[ \t]*(?:#|\r?$)"), ".toml": (r"(?<!= )[\"']", r"[\"']"), ".json": ("", "")}
-    before, after = edges[path.suffix]
-    pattern = f"({before}){re.escape(written)}(?={after})".encode()
-    path.write_bytes(re.sub(pattern, lambda match: match[1] + wanted.encode(), path.read_bytes(), flags=re.MULTILINE))
+    data = path.read_bytes()
+    for match in reversed(list(re.finditer(re.escape(written.encode()), data))):
+        edited = data[: match.start()] + wanted.encode() + data[match.end() :]
+        with suppress(tomllib.TOMLDecodeError):
+            if path == _NPM or _requirements(path, edited).count(wanted) > _requirements(path, data).count(wanted):
+                data = edited
+    path.write_bytes(data)
 
 
 def _python_declarations(package: str, version: str) -> Iterator[Declaration]:
-    for path, text in _requirements():
-        try:
-            requirement = Requirement(text)
-        except InvalidRequirement:  # an option, a path, or a line with hashes
-            continue
-        if canonicalize_name(requirement.name) == canonicalize_name(package) and not requirement.url:
-            yield Declaration(path, text, _raised(text, list(requirement.specifier), version))
+    for path in project.files("pyproject.toml", "requirements*.txt", "requirements/*.txt", "*-requirements.txt"):
+        for text in dict.fromkeys(_requirements(path, path.read_bytes())):
+            with suppress(InvalidRequirement):  # an option, a path, or a line with hashes
+                requirement = Requirement(text)
+                if canonicalize_name(requirement.name) == canonicalize_name(package) and not requirement.url:
+                    yield Declaration(path, text, _raised(text, list(requirement.specifier), version))
 
 
-def _requirements() -> Iterator[tuple[Path, str]]:
-    for path in project.files("requirements*.txt", "requirements/*.txt", "*-requirements.txt"):
-        for line in path.read_text(errors="replace").splitlines():
-            yield path, line.partition("#")[0].strip()
-    for path in project.files("pyproject.toml"):
-        settings = tomllib.loads(path.read_text(errors="replace"))
-        own = settings.get("project", {})
-        extras = (*own.get("optional-dependencies", {}).values(), *settings.get("dependency-groups", {}).values())
-        for group in (own.get("dependencies", ()), *extras):
-            yield from ((path, text) for text in group if isinstance(text, str))
+def _requirements(path: Path, data: bytes) -> list[str]:
+    text = data.decode("utf-8-sig", errors="replace")
+    if path.suffix == ".txt":
+        return [line.partition("#")[0].strip() for line in text.splitlines()]
+    settings = tomllib.loads(text)
+    own = settings.get("project", {})
+    extras = (*own.get("optional-dependencies", {}).values(), *settings.get("dependency-groups", {}).values())
+    return [entry for group in (own.get("dependencies", ()), *extras) for entry in group if isinstance(entry, str)]
 
 
 def _raised(text: str, clauses: list[Specifier], version: str) -> str:
