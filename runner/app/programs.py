@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from rattler import RepoDataRecord
 
 _PACKAGES = {"bwrap": "bubblewrap", "ollama": "ollama"}
-# The version that runner is tested with. Unbounded, the solver picks far older GPU builds for older drivers.
-_OLDEST_OLLAMA = "0.24"
+# Unbounded, the solver picks GPU builds for old drivers that predate options we rely on.
+_OLDEST_OLLAMA = "0.17"
 
 
 def find(program: str) -> Path | None:
