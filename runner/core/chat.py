@@ -9,6 +9,12 @@ class Call(Record, frozen=True):
     name: str
     arguments: dict[str, Any]
 
+    @property
+    def subject(self) -> str:
+        """What the call is about, for a one-line account of it."""
+        keys = ("command", "pattern", "function", "path", "expression", "summary")
+        return next((str(self.arguments[key]) for key in keys if key in self.arguments), "")
+
 
 class Message(Record, frozen=True):
     role: Literal["system", "user", "assistant", "tool"]

@@ -19,3 +19,7 @@ class Rejected(Exception):
 
 class Interrupted(Exception):
     """The work was told to stop: it was cancelled, or its worker is shutting down."""
+
+
+class Parked(Exception):
+    """The task has asked for an approval and given up its worker."""

@@ -33,17 +33,17 @@ class Branch:
         self.tree = import_commit(shadow, self._head, committed)
         self._unseen = committed.keys() - shadow.objects.entries(self.tree).keys()  # secret files and submodule links
 
-    def candidate(self, base: str, result: str) -> str:
-        """The tree that the tip would have with the change from `base` to `result`. Raises Conflict."""
-        merged = self._shadow.merge(base, self.tree, result)
+    def out_of_reach(self, old: str, new: str) -> list[str]:
+        """The changed paths that lie in a submodule, or in the way of a file that snapshots leave out."""
         reserved, folders = self._submodules | self._unseen, parents_of(self._unseen)
-        paths = [change.path for change in self._shadow.changes(self.tree, merged)]
-        if blocked := [path for path in paths if is_within(path, reserved) or path in folders]:
-            raise Conflict(blocked)
-        return merged
+        paths = [change.path for change in self._shadow.changes(old, new)]
+        return [path for path in paths if is_within(path, reserved) or path in folders]
 
     def add(self, base: str, result: str, message: str) -> None:
-        merged = self.candidate(base, result)
+        """Commit the change from `base` to `result`. Raises Conflict."""
+        merged = self._shadow.merge(base, self.tree, result)
+        if blocked := self.out_of_reach(self.tree, merged):
+            raise Conflict(blocked)
         self._commits.append((self.tree, merged, message))
         self.tree = merged
 

@@ -1,0 +1,114 @@
+"""From steps to the next request, and from its reply to a step. A conversation only grows, so the server's cache holds."""
+
+import time
+from collections.abc import Iterator
+
+from runner.agent import code_reply
+from runner.agent.desk import Desk
+from runner.agent.history import History, only
+from runner.agent.limits import repeats
+from runner.agent.speaker import Speaker
+from runner.agent.templates import render
+from runner.agent.tools.catalog import TOOLS, offered
+from runner.core.chat import Message, Reply, Request
+from runner.core.errors import Rejected
+from runner.core.replies import parse_reply
+from runner.core.secrets import MASK
+from runner.core.steps import Acted, Faulted, Judged, Replied, Told
+from runner.core.text import clip
+from runner.llm.errors import BadReply, Overflow
+
+MOST_CALLS = 20  # from one reply
+RESULT_SHARE = 0.2  # of the window, for one tool's result
+SEEDS = 2**31
+
+
+class Conversation:
+    def __init__(self, desk: Desk, speaker: Speaker, attempt: int) -> None:
+        self.desk, self.speaker, self.attempt = desk, speaker, attempt
+
+    def ask(self, history: History) -> Replied | Faulted:
+        request, started = self._request(history), time.monotonic()
+        if not self.speaker.fits(request):
+            return Faulted("the conversation has outgrown the window", 0.0, overflow=True)
+        focus = None if history.used_tools else history.prompt.focus
+        prefill = request.messages[-1].content if request.messages[-1].role == "assistant" else ""
+        is_whole = (lambda text: code_reply.is_whole(prefill + text, focus)) if focus else None
+        try:
+            reply = self.speaker.ask(request, f"step {len(history.all(Replied)) + 1}", is_whole)
+        except (BadReply, Overflow) as error:
+            return Faulted(str(error), time.monotonic() - started, overflow=isinstance(error, Overflow))
+        parsed = parse_reply(reply.text, TOOLS, cut_off=reply.cut_off)
+        if calls := reply.calls or parsed.calls:
+            return Replied(reply, calls[:MOST_CALLS])
+        if focus and (call := code_reply.as_call(prefill, reply, focus)):
+            return Replied(reply, (call,), ends_turn=True)
+        if reply.cut_off or parsed.incomplete or not reply.text.strip() or _only_thought(reply, parsed.answer):
+            return Replied(reply, problem=render("unusable", cut_off=reply.cut_off, incomplete=parsed.incomplete))
+        return Replied(reply, answer=parsed.answer, ends_turn=True)
+
+    def _request(self, history: History) -> Request:
+        prompt, speaker, spec = history.prompt, self.speaker, self.desk.spec
+        said = list(self._said_since_prompt(history))
+        brief = prompt.focus is not None and not said
+        if prompt.prefill and brief:
+            said.append(Message("assistant", prompt.prefill))
+        asked_before = len(history.all(Replied)) + len(history.all(Faulted))
+        return Request(
+            model=speaker.info.name,
+            messages=(*prompt.messages, *said),
+            window=speaker.window,
+            max_tokens=min(speaker.reply_tokens, (brief and prompt.max_tokens) or speaker.reply_tokens),
+            temperature=prompt.temperature,
+            seed=hash((spec.seed, self.attempt, asked_before)) % SEEDS,
+            timeout=min(spec.limits.turn_time, spec.limits.time - history.seconds),
+            tools=tuple(tool.schema() for tool in offered(spec)) if speaker.info.tools and not brief else (),
+            think=False if brief else None,
+        )
+
+    def _said_since_prompt(self, history: History) -> Iterator[Message]:
+        """Turns alternate strictly, since some chat templates drop or refuse two user messages in a row."""
+        prompt = history.prompt
+        steps = history.after(prompt)
+        turns = [index for index, step in enumerate(steps) if isinstance(step, Replied)]
+        for start, end in zip(turns, [*turns[1:], len(steps)], strict=False):
+            replied, *outcomes = steps[start:end]
+            assert isinstance(replied, Replied)
+            first, native = start == turns[0], replied.reply.calls[:MOST_CALLS]
+            yield Message("assistant", prompt.prefill * first + replied.reply.text, native)
+            notes = [replied.problem]
+            for position, step in enumerate(outcomes, start + 1):
+                if isinstance(step, Acted):
+                    result = self._result(step, repeated=repeats(only(Acted, steps[:position]), step) > 0)
+                    if native:
+                        yield Message("tool", result, tool=step.call.name)
+                    else:
+                        notes.append(render("result", name=step.call.name, result=result))
+                elif isinstance(step, Judged) and not step.final:
+                    notes.append(render("checked", judgement=step.judgement))
+                elif isinstance(step, Told):
+                    notes.append(step.text)
+            if first and prompt.focus:
+                notes.append(tool_guide(self.desk, self.speaker))
+            if any(notes):
+                yield Message("user", "\n\n".join(filter(None, notes)))
+
+    def _result(self, acted: Acted, *, repeated: bool) -> str:
+        output = acted.output
+        if acted.secret_file:
+            try:
+                output = self.desk.secret(acted.secret_file)
+            except (Rejected, OSError):
+                output = "The file can no longer be read."
+        return render(
+            "output", output=clip(output, self.speaker.characters(RESULT_SHARE)), repeated=repeated, mask=MASK
+        )
+
+
+def tool_guide(desk: Desk, speaker: Speaker) -> str:
+    described = () if speaker.info.tools else offered(desk.spec)
+    return render("tools", described=described, read_only=desk.spec.mode == "read-only")
+
+
+def _only_thought(reply: Reply, answer: str) -> bool:
+    return not answer and "think>" in reply.text

@@ -1,0 +1,90 @@
+"""Where an attempt stands, read from its steps alone, so that running and resuming are the same thing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from runner.core.chat import Call
+from runner.core.steps import Acted, AnyStep, Began, Faulted, Judged, Prompted, Replied, Step, Told
+
+Kind = TypeVar("Kind", bound=Step)
+
+
+def only(kind: type[Kind], steps: Sequence[AnyStep]) -> list[Kind]:
+    return [step for step in steps if isinstance(step, kind)]
+
+
+@dataclass
+class History:
+    steps: list[AnyStep]
+
+    def all(self, kind: type[Kind]) -> list[Kind]:
+        return only(kind, self.steps)
+
+    def after(self, step: AnyStep) -> list[AnyStep]:
+        position = next(index for index, other in enumerate(self.steps) if other is step)
+        return self.steps[position + 1 :]
+
+    @property
+    def last(self) -> AnyStep:
+        return self.steps[-1]
+
+    @property
+    def began(self) -> Began:
+        return self.all(Began)[0]
+
+    @property
+    def tree(self) -> str:
+        return next(step.tree for step in reversed(self.steps) if isinstance(step, Began | Prompted | Acted))
+
+    @property
+    def prompt(self) -> Prompted:
+        return self.all(Prompted)[-1]
+
+    @property
+    def openings(self) -> list[Prompted]:
+        """One for each try: a compaction carries on the try before it."""
+        return [prompt for prompt in self.all(Prompted) if not prompt.compacted]
+
+    @property
+    def this_try(self) -> list[AnyStep]:
+        return self.after(self.openings[-1]) if self.openings else []
+
+    @property
+    def pending_call(self) -> Call | None:
+        if replies := self.all(Replied):
+            done = len(only(Acted, self.after(replies[-1])))
+            return next(iter(replies[-1].calls[done:]), None)
+        return None
+
+    @property
+    def turn_ended(self) -> bool:
+        """The model has said its last word, and nothing has been made of it yet."""
+        last = self.last
+        if isinstance(last, Acted):
+            return last.effect == "done" and self.all(Replied)[-1].ends_turn
+        return isinstance(last, Replied) and last.ends_turn
+
+    @property
+    def used_tools(self) -> bool:
+        return any(reply.calls and not reply.ends_turn for reply in only(Replied, self.this_try))
+
+    @property
+    def has_unchecked_edits(self) -> bool:
+        checked = {self.began.tree} | {judged.tree for judged in self.all(Judged)}
+        return self.tree not in checked
+
+    @property
+    def corrections(self) -> int:
+        """A try that starts from the progress of the one before is no correction."""
+        openings = self.openings
+        return len(self.all(Told)) + len(openings) - len({prompt.tree for prompt in openings})
+
+    @property
+    def seconds(self) -> float:
+        thinking = sum(step.reply.seconds for step in self.all(Replied))
+        return thinking + sum(step.seconds for step in self.steps if isinstance(step, Acted | Faulted))
+
+    @property
+    def answer(self) -> str:
+        return next((step.answer for step in reversed(self.all(Replied)) if step.answer), "")

@@ -1,0 +1,46 @@
+"""What an attempt asks of the verifier. A read-only task runs no check."""
+
+from runner.agent.desk import Desk
+from runner.agent.journal import Journal
+from runner.agent.locate import Locator
+from runner.core.checks import Baseline, Judgement
+from runner.core.states import Verdict
+from runner.core.steps import Judged
+from runner.verify.verifier import Verifier
+
+QUICK_CHECKS = 20  # seconds; slower ones wait for the end of the model's turn
+
+
+class Judge:
+    def __init__(self, verifier: Verifier | None, journal: Journal, trusted: str | None = None) -> None:
+        self.verifier, self.journal, self.trusted = verifier, journal, trusted
+        self._locators: dict[str, Locator] = {}
+
+    def judge(self, tree: str, *, final: bool) -> Judged:
+        if self.verifier is None:
+            return Judged(tree, Judgement(Verdict.ANSWERED, "it gave its answer"), final)
+        self.journal.show("running the checks")
+        return Judged(tree, self.verifier.judge(tree, trusted=self.trusted), final)
+
+    def is_worth_asking(self, *, last_chance: bool) -> bool:
+        """In mid-turn, only a check that was red can show that the work is done."""
+        baseline = self.verifier and self.verifier.baseline()
+        if not (baseline and baseline.red):
+            return False
+        return last_chance or sum(result.seconds for result in baseline.results) < QUICK_CHECKS
+
+    def is_progress(self, start: str, judged: Judged) -> bool:
+        """Fewer findings from a linter or type checker. With tests, a wrong guess often passes a few more by luck."""
+        if self.verifier is None or judged.judgement.verdict != Verdict.FAILED or self.verifier.baseline().failures:
+            return False
+        return 0 < judged.judgement.remaining < self.verifier.judge(start, trusted=self.trusted).remaining
+
+    def locate(self, desk: Desk) -> Locator:
+        if desk.tree not in self._locators:
+            self.journal.show("finding the place")
+            if self.verifier is None:
+                self._locators[desk.tree] = Locator(desk, Baseline((), red=False), list)
+            else:
+                here = Verifier(self.verifier.bench, desk.tree)
+                self._locators[desk.tree] = Locator(desk, here.baseline(), here.suspects)
+        return self._locators[desk.tree]

@@ -1,0 +1,53 @@
+"""When an attempt must stop."""
+
+from runner.agent.history import History, only
+from runner.core.spec import Limits
+from runner.core.steps import Acted, Faulted, Prompted, Replied
+
+MOST_REPEATS = 3
+MOST_SAME_ERRORS = 4
+MOST_OVERFLOWS = 3
+
+
+def stop_reason(history: History, limits: Limits) -> str | None:
+    replies = history.all(Replied)
+    since_reply = history.after(replies[-1]) if replies else history.steps
+    faults = [fault for fault in only(Faulted, since_reply) if not fault.overflow]
+    invalid = sum(bool(reply.problem) for reply in replies) + sum(a.effect == "invalid" for a in history.all(Acted))
+    if len(faults) > limits.model_retries:
+        return f"the model gave no usable reply (limits.model_retries is {limits.model_retries}): {faults[-1].reason}"
+    if overflows(history) >= MOST_OVERFLOWS:
+        return "the goal alone overflows the model's context window: shorten it, or raise `context`"
+    if invalid > limits.invalid_calls:
+        return f"too many invalid or cut-off replies (limits.invalid_calls is {limits.invalid_calls})"
+    if len(replies) >= limits.steps:
+        return f"it hit the step limit (limits.steps is {limits.steps})"
+    if history.seconds >= limits.time:
+        return f"it hit the time limit (limits.time is {limits.time:g} s)"
+    return _loop(only(Acted, history.this_try))
+
+
+def overflows(history: History) -> int:
+    """How often in a row a new prompt has proved too long by itself."""
+    count = 0
+    for step in reversed(history.steps):
+        if not isinstance(step, Prompted | Faulted):
+            break
+        count += isinstance(step, Faulted) and step.overflow
+    return count
+
+
+def repeats(actions: list[Acted], action: Acted) -> int:
+    """The same call that left the same files can only have taught the same thing."""
+    return sum((other.call, other.tree) == (action.call, action.tree) for other in actions)
+
+
+def _loop(actions: list[Acted]) -> str | None:
+    if not actions:
+        return None
+    if looping := next((action for action in actions if repeats(actions, action) >= MOST_REPEATS), None):
+        return f"a loop was detected: the same {looping.call.name} call was repeated {MOST_REPEATS} times"
+    recent = actions[-MOST_SAME_ERRORS:]
+    if sum(action.effect != "done" and action.output == recent[0].output for action in recent) == MOST_SAME_ERRORS:
+        return f"a loop was detected: the same error came back {MOST_SAME_ERRORS} times"
+    return None

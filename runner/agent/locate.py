@@ -1,0 +1,131 @@
+"""Finding the place with no model call: from the goal's words, the failure, and what the failing tests run."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
+
+from runner.agent.desk import Desk
+from runner.core.checks import Baseline
+from runner.core.errors import Rejected
+from runner.core.outline import Symbol, symbols
+from runner.core.testfiles import is_test_file
+
+Suspects = Callable[[], list[tuple[str, int, float]]]
+MOST_FILES = 12
+MOST_SUSPECTS = 10
+MOST_SEARCHED = 20_000
+SOURCE_SUFFIXES = {".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".rs", ".go"}
+# What a function is worth for each kind of evidence; a suspect's own score is at most 1.
+NAMED_AS_CODE, NAMED_AS_WORD, REPORTED, RAISED, ASSERTED = 4.0, 0.3, 3.0, 0.5, 0.2
+
+outline = lru_cache(maxsize=256)(symbols)
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str  # from the root
+    symbol: Symbol
+
+
+class Locator:
+    def __init__(self, desk: Desk, baseline: Baseline, suspects: Suspects) -> None:
+        self.desk, self.baseline, self._suspects = desk, baseline, suspects
+        self.words = set(re.findall(r"[A-Za-z_]\w*", desk.spec.goal))
+        self.code_words = _code_words(desk.spec.goal)
+
+    @cached_property
+    def given_files(self) -> list[str]:
+        """Those that the user named, in `files` or in the goal."""
+        desk = self.desk
+        files = desk.shadow.files(desk.tree)
+        spelled = {word.strip(".").removeprefix("/") for word in re.findall(r"[\w./-]+", desk.spec.goal) if "." in word}
+        in_goal = [file for file in files if desk.label(file) in spelled] if spelled else []
+        in_goal = in_goal or [file for file in files if file.rpartition("/")[2] in spelled]
+        return list(dict.fromkeys([*self._resolved(desk.spec.files), *in_goal]))[:MOST_FILES]
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Every file worth a look, the likeliest first."""
+        frames = [path for failure in self.baseline.failures for path, _ in reversed(failure.frames)]
+        reported = list(dict.fromkeys(frames + [path for path, _ in self.baseline.mentions]))
+        found = [*self._defining_files, *(place.path for place in self.places), *sorted(reported, key=is_test_file)]
+        return list(dict.fromkeys(self.given_files + found))[:MOST_FILES]
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """The functions most likely to need the change, the likeliest first."""
+        scores = self._evidence()
+        if self.baseline.failures and max(scores.values(), default=0) < NAMED_AS_CODE:
+            for path, line, score in self._suspects()[:MOST_SUSPECTS]:
+                for place in self._at(path, line):
+                    scores[place] = scores.get(place, 0) + score
+        allowed = set(self._resolved(self.desk.spec.files)) or None
+        ranked = sorted(scores, key=lambda place: -scores[place])
+        return [place for place in ranked if self.is_source(place.path) and (not allowed or place.path in allowed)]
+
+    def is_source(self, path: str) -> bool:
+        return self.desk.may_change(path) and not is_test_file(path)
+
+    def _evidence(self) -> dict[Place, float]:
+        scores: dict[Place, float] = Counter()
+        failures = self.baseline.failures
+        asserted = set(re.findall(r"\w+", " ".join(failure.statement for failure in failures[:1])))
+        for path in dict.fromkeys(self.given_files + self._defining_files):
+            for symbol in self._functions(path):
+                named = NAMED_AS_CODE if symbol.name in self.code_words else NAMED_AS_WORD * (symbol.name in self.words)
+                if score := named + ASSERTED * (symbol.name in asserted):
+                    scores[Place(path, symbol)] += score
+        if failures:
+            for place in {place for failure in failures for frame in failure.frames[-1:] for place in self._at(*frame)}:
+                scores[place] += RAISED
+        else:
+            for place in dict.fromkeys(place for mention in self.baseline.mentions for place in self._at(*mention)):
+                scores[place] += REPORTED
+        return {place: score for place, score in scores.items() if self.is_source(place.path)}
+
+    @cached_property
+    def _defining_files(self) -> list[str]:
+        """The files that define a name which the goal spells as code."""
+        desk = self.desk
+        missing = self.code_words - {symbol.name for path in self.given_files for symbol in self._symbols(path)}
+        if not missing or desk.spec.files:
+            return []
+        sources = [f for f in desk.shadow.files(desk.tree) if PurePosixPath(f).suffix in SOURCE_SUFFIXES]
+        keywords = "def|class|function|fn|func|const|let"
+        defines = re.compile(rf"(?:{keywords}) (?:{'|'.join(missing)})\b".encode())
+        contents = desk.shadow.read_many(desk.tree, list(filter(self.is_source, sources))[:MOST_SEARCHED])
+        return [path for path, data in contents.items() if defines.search(data)][:MOST_FILES]
+
+    def _symbols(self, path: str) -> list[Symbol]:
+        return outline(path, self.desk.text_or_none(path) or "")
+
+    def _functions(self, path: str) -> list[Symbol]:
+        return [symbol for symbol in self._symbols(path) if symbol.kind == "function"]
+
+    def _at(self, path: str, line: int) -> list[Place]:
+        """The outermost function around a line, if there is one: an inner one makes no sense alone."""
+        around = [symbol for symbol in self._functions(path) if symbol.start <= line <= symbol.end]
+        return [Place(path, min(around, key=lambda symbol: symbol.start))] if around else []
+
+    def _resolved(self, paths: Iterable[str]) -> list[str]:
+        resolved = []
+        for path in paths:
+            try:
+                resolved.append(self.desk.resolve(path))
+            except Rejected:
+                continue
+        return resolved
+
+
+def _code_words(goal: str) -> set[str]:
+    """Words that can only be names: in backticks, before a bracket, after a dot, or with an inner _ or capital."""
+    patterns = (
+        r"`([\w.]+)(?:\(|`)",
+        r"\b(\w+)\(",
+        r"\b[A-Z]\w*\.(\w+)",
+        r"\b(\w*_\w+|[A-Za-z][a-z0-9]+[A-Z]\w*)\b(?!\.\w|/)",
+    )
+    return {match.rpartition(".")[2] for pattern in patterns for match in re.findall(pattern, goal[:10_000])} - {""}

@@ -1,0 +1,36 @@
+"""A second look at a verified diff. It can lower the verdict, never raise it."""
+
+from runner.agent.speaker import Speaker
+from runner.agent.templates import render
+from runner.core.chat import Message, Reply, Request
+from runner.core.checks import Judgement
+from runner.core.edits import view
+from runner.core.replies import parse_reply
+from runner.core.secrets import mask
+from runner.core.spec import TaskSpec
+from runner.core.steps import Reviewed
+from runner.core.text import clip
+from runner.llm.errors import BadReply, Overflow
+
+
+def review(speaker: Speaker, spec: TaskSpec, diff: bytes, judgement: Judgement) -> Reviewed:
+    """Anything short of a plain approval is an objection."""
+    text = mask(render("review", goal=spec.goal, diff=view(diff), checks=judgement.checks))
+    request = Request(
+        speaker.info.name,
+        (Message("user", text),),
+        speaker.window,
+        speaker.reply_tokens,
+        0.0,
+        spec.seed,
+        spec.limits.turn_time,
+    )
+    if not speaker.fits(request):
+        return Reviewed(Reply(""), "the diff is too large for the reviewing model's window")
+    try:
+        reply = speaker.ask(request, "reviewing")
+    except (BadReply, Overflow) as error:
+        return Reviewed(Reply(""), f"it gave no usable reply ({error})")
+    answer = parse_reply(reply.text, ()).answer.strip()
+    approved = answer.lstrip("*# ").upper().startswith("APPROVE")
+    return Reviewed(reply, None if approved else clip(" ".join(answer.split()), 300) or "it gave no answer")

@@ -1,0 +1,40 @@
+"""Tools that help to answer a question, and touch nothing."""
+
+import os
+import platform
+
+from runner.agent.desk import Action, Desk
+from runner.agent.tools.tool import Tool
+from runner.core.arithmetic import calculate
+from runner.core.errors import Rejected
+
+
+class Calculator(Tool, frozen=True):
+    """Work out an arithmetic expression."""
+
+    expression: str
+
+    def plan(self, desk: Desk) -> Action:
+        return desk.looking(self.expression, lambda: calculate(self.expression))
+
+
+class SystemInfo(Tool, frozen=True):
+    """Describe this computer."""
+
+    def plan(self, desk: Desk) -> Action:
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+        system = f"{platform.system()} {platform.release()} on {platform.machine()}"
+        facts = f"{system}, {os.cpu_count()} CPU cores, {memory:.0f} GiB of memory, Python {platform.python_version()}"
+        return desk.looking("system information", lambda: facts)
+
+
+class ProposePatch(Tool, frozen=True):
+    """Show the user a unified diff. It is not applied."""
+
+    summary: str
+    patch: str
+
+    def plan(self, desk: Desk) -> Action:
+        if desk.spec.mode != "read-only":
+            raise Rejected("This task makes its own changes: use edit_file.")
+        return desk.looking(self.summary, lambda: "The patch will be shown to the user. It was not applied.")

@@ -1,0 +1,113 @@
+"""Tools that look at files."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import PurePosixPath
+from typing import Any
+
+import re2
+
+from runner.agent.desk import Action, Desk, Result
+from runner.agent.tools.tool import Tool
+from runner.core.edits import view
+from runner.core.errors import Interrupted, Rejected
+from runner.core.policy import Kind
+from runner.core.secrets import is_secret_file, mask
+
+MOST_LINES = 200
+MOST_ENTRIES = 200
+MOST_MATCHES = 50
+LONGEST_MATCH = 200
+
+
+class ReadFile(Tool, frozen=True):
+    """Read a file, or some of its lines."""
+
+    path: str
+    start_line: int | None = None
+    end_line: int | None = None
+
+    def plan(self, desk: Desk) -> Action:
+        resolved = desk.resolve(self.path)
+        if not is_secret_file(resolved):
+            return desk.looking(self.path, lambda: self._excerpt(desk.text(resolved)))
+        desk.secret(resolved)  # nobody should be asked about a file that cannot be read
+        approved = Result("The user let the model read this secret file.", secret_file=resolved)
+        return Action(desk.policy.on_file(Kind.SECRET_READ), lambda: desk.label(resolved), lambda: approved)
+
+    def _excerpt(self, text: str) -> str:
+        lines = text.removesuffix("\n").split("\n")
+        start = max(self.start_line or 1, 1)
+        wanted_end = self.end_line if self.end_line and self.end_line > 0 else len(lines)
+        end = min(wanted_end, len(lines), start + MOST_LINES - 1)
+        if start > end:
+            raise Rejected(f"{self.path} has no such lines: it has {len(lines)}.")
+        if (start, end) == (1, len(lines)):
+            return text or "(empty file)"
+        return "\n".join([f"(lines {start}-{end} of {len(lines)})", *lines[start - 1 : end]])
+
+
+class ListDirectory(Tool, frozen=True):
+    """List a folder."""
+
+    path: str = "."
+
+    def plan(self, desk: Desk) -> Action:
+        resolved = desk.resolve(self.path)
+        return desk.looking(self.path, lambda: listing(desk, resolved))
+
+
+class Search(Tool, frozen=True):
+    """Find the lines that match a regular expression."""
+
+    pattern: str
+    path: str | None = None
+
+    def plan(self, desk: Desk) -> Action:
+        resolved = desk.resolve(self.path or ".")
+        return desk.looking(self.pattern, lambda: self._search(desk, resolved))
+
+    def _search(self, desk: Desk, resolved: str) -> str:
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            pattern = re2.compile(f"(?m){self.pattern}", options)
+        except (re2.error, UnicodeEncodeError):
+            pattern = re2.compile(re2.escape(self.pattern.encode(errors="replace").decode()), options)
+        matches = list(islice(_matches(desk, _files_under(desk, resolved), pattern), MOST_MATCHES + 1))
+        if len(matches) > MOST_MATCHES:
+            matches[-1] = "(there are more: narrow the pattern or the path)"
+        return "\n".join(matches) or "No matches."
+
+
+def listing(desk: Desk, resolved: str) -> str:
+    inside = (PurePosixPath(file).relative_to(resolved).parts for file in _files_under(desk, resolved))
+    names = sorted({parts[0] + "/" * (len(parts) > 1) for parts in inside if parts})
+    if not names and resolved != ".":
+        raise Rejected(f"{desk.label(resolved)} is a file: use read_file.")
+    more = [f"(and {len(names) - MOST_ENTRIES} more)"] * (len(names) > MOST_ENTRIES)
+    return "\n".join(names[:MOST_ENTRIES] + more) or "(empty folder)"
+
+
+def _files_under(desk: Desk, resolved: str) -> list[str]:
+    files = desk.shadow.files(desk.tree)
+    if resolved == ".":
+        return files
+    if found := [file for file in files if file == resolved or file.startswith(f"{resolved}/")]:
+        return found
+    raise Rejected(f"There is no file or folder {desk.label(resolved)}.")
+
+
+def _matches(desk: Desk, files: list[str], pattern: Any) -> Iterator[str]:
+    for file in files:
+        if desk.bench.stop.is_set():
+            raise Interrupted
+        try:
+            text = view(desk.read(desk.resolve(desk.label(file))))
+        except (Rejected, OSError):
+            continue
+        if pattern.search(text):
+            # Matched again once masked, or a secret could be guessed a character at a time.
+            for number, line in enumerate(mask(text).split("\n"), 1):
+                if pattern.search(line):
+                    yield f"{desk.label(file)}:{number}: {line[:LONGEST_MATCH]}"

@@ -1,0 +1,93 @@
+"""Tools that change one file."""
+
+import difflib
+from collections.abc import Callable
+from functools import cache
+
+from runner.agent.desk import Action, Desk, Result
+from runner.agent.tools.tool import Tool
+from runner.core.edits import replace_once, rewrite, view
+from runner.core.errors import Rejected
+from runner.core.outline import symbols
+from runner.core.policy import Kind
+from runner.core.secrets import mask
+from runner.core.splice import splice
+
+
+class EditFile(Tool, frozen=True):
+    """Replace the one place in a file that holds `search`."""
+
+    path: str
+    search: str
+    replace: str
+
+    def plan(self, desk: Desk) -> Action:
+        return _change(
+            desk, self.path, lambda file: replace_once(self.path, desk.read(file), self.search, self.replace)
+        )
+
+
+class WriteFile(Tool, frozen=True):
+    """Create a file, or replace all of it."""
+
+    path: str
+    content: str
+
+    def plan(self, desk: Desk) -> Action:
+        return _change(desk, self.path, lambda file: rewrite(self.path, _current(desk, file), self.content))
+
+
+class ReplaceFunction(Tool, frozen=True):
+    """Put a new version of a function in the place of the old."""
+
+    path: str
+    function: str
+    code: str
+    line: int | None = None
+
+    def plan(self, desk: Desk) -> Action:
+        return _change(desk, self.path, lambda file: self._spliced(desk.read(file)))
+
+    def _spliced(self, data: bytes) -> bytes:
+        text = view(data)
+        namesakes = [symbol for symbol in symbols(self.path, text) if symbol.qualified == self.function]
+        if not namesakes:
+            raise Rejected(f"{self.path} has no function {self.function}.")
+        symbol = min(namesakes, key=lambda symbol: abs(symbol.start - (self.line or 1)))
+        return rewrite(self.path, data, splice(self.path, text, symbol, self.code))
+
+
+def _change(desk: Desk, path: str, new_content: Callable[[str], bytes]) -> Action:
+    file = desk.resolve_for_writing(path)
+    content = cache(lambda: new_content(file))
+
+    def perform() -> Result:
+        _write(desk, file, content())
+        desk.tree = desk.copy.checkpoint_paths([file])
+        return Result(f"Changed {desk.label(file)}.")
+
+    return Action(desk.policy.on_file(Kind.WRITE), lambda: _diff(file, _current(desk, file), content()), perform)
+
+
+def _current(desk: Desk, file: str) -> bytes | None:
+    return desk.read(file) if (desk.top / file).exists() else None
+
+
+def _write(desk: Desk, file: str, content: bytes) -> None:
+    target, draft = desk.top / file, desk.copy.scratch / "draft"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft.unlink(missing_ok=True)
+    draft.write_bytes(content)
+    if target.exists():
+        draft.chmod(target.stat().st_mode)
+    draft.replace(target)
+
+
+def _diff(file: str, old: bytes | None, new: bytes) -> str:
+    """The file's own secrets are masked; everything that the model wrote is shown."""
+    old_text = view(old or b"")
+    masked = mask(old_text).split("\n")
+    shown = dict(zip(old_text.split("\n"), masked, strict=True))
+    after = [shown.get(line, line) for line in view(new).split("\n")]
+    before_name = "/dev/null" if old is None else f"a/{file}"
+    return "\n".join(difflib.unified_diff(masked, after, before_name, f"b/{file}", lineterm=""))

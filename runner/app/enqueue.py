@@ -1,0 +1,75 @@
+"""Putting tasks in the queue. It needs no model server."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from runner.app.taskfile.load import load_tasks, single_task
+from runner.core import paths
+from runner.core.spec import Origin, TaskSpec
+from runner.llm.catalogue import refuse_cloud
+from runner.store.batches import Planned, match_existing, write_batch
+from runner.workspace.shadow import Shadow
+from runner.workspace.source import locate
+
+Snapshots = Callable[[str], tuple[Origin, str]]
+WORDS_IN_A_NAME = 4
+
+
+@dataclass(frozen=True)
+class Enqueued:
+    batch: int | None  # None for a dry run
+    tasks: Sequence[Planned]
+
+
+def enqueue_file(file: Path, *, model: Sequence[str] = (), again: bool = False, dry_run: bool = False) -> Enqueued:
+    take_snapshot = snapshots()
+
+    def findings(spec: TaskSpec, command: str) -> list[str]:
+        from runner.app.findings import find
+
+        return find(spec, command, *take_snapshot(spec.repo))
+
+    plan = make_plan(load_tasks(file, findings=findings), model, take_snapshot)
+    if dry_run:
+        match_existing(plan, again=again)
+        return Enqueued(None, plan)
+    return Enqueued(write_batch(plan, str(file.resolve()), again=again, evaluation=None), plan)
+
+
+def add_task(keys: Mapping[str, Any], folder: Path, *, again: bool = False) -> Enqueued:
+    """`keys` are those of a task file; the name may be left out."""
+    name = "-".join(re.findall(r"[a-z0-9]+", str(keys.get("goal")).lower())[:WORDS_IN_A_NAME]) or "task"
+    plan = make_plan(single_task({"name": name, **keys}, folder), (), snapshots())
+    return Enqueued(write_batch(plan, None, again=again, evaluation=None), plan)
+
+
+def make_plan(specs: Sequence[TaskSpec], model: Sequence[str], take_snapshot: Snapshots) -> list[Planned]:
+    default = chosen_model(model)
+    specs = [spec if spec.model else replace(spec, model=default) for spec in specs]
+    for name in {name for spec in specs for name in spec.model}:
+        refuse_cloud(name)
+    return [Planned(spec, *take_snapshot(spec.repo)) for spec in specs]
+
+
+def chosen_model(option: Sequence[str]) -> tuple[str, ...]:
+    return tuple(option) or tuple(os.environ.get("OLLAMA_MODEL", "").split()[:1])
+
+
+def snapshots() -> Snapshots:
+    """Takes each repository's snapshot once, however many tasks share it."""
+    of_root = cache(lambda root: Shadow(paths.home(), root).snapshot())
+
+    @cache
+    def of_repo(repo: str) -> tuple[Origin, str]:
+        root, subdir = locate(Path(repo))
+        snapshot = of_root(root)
+        return Origin(str(root), subdir, os.environ.get("PATH", os.defpath), snapshot.ignored), snapshot.tree
+
+    return of_repo

@@ -1,0 +1,92 @@
+"""A task's steps, in words."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runner.core import steps
+from runner.core.secrets import mask
+from runner.core.states import State
+from runner.store import queries
+from runner.store.tables import Entry, Task
+
+FOLLOW_EVERY = 0.2
+
+
+@dataclass(frozen=True)
+class LogLine:
+    id: int
+    task: int
+    name: str
+    at: float
+    attempt: int | None
+    kind: str
+    summary: str  # one line
+    detail: str  # the prompt, reply or output
+
+
+def log_lines(scope: queries.Scope, *, after: int = 0, until: int | None = None) -> list[LogLine]:
+    entries = Entry.select(Entry, Task.id, Task.name).join(Task).where(Entry.id > after, scope)
+    if until is not None:
+        entries = entries.where(Entry.id <= until)
+    return [_line(entry) for entry in entries.order_by(Entry.id)]
+
+
+def follow(scope: queries.Scope) -> Iterator[LogLine]:
+    """Ends once the tasks are over, or wait for the user."""
+    seen = 0
+    while True:
+        moving = queries.can_move(scope) or (
+            queries.count_states(scope)[State.WAITING] and queries.can_move(queries.EVERYTHING)
+        )
+        for line in log_lines(scope, after=seen):
+            seen = line.id
+            yield line
+        if not moving:
+            return
+        time.sleep(FOLLOW_EVERY)
+
+
+def _line(entry: Entry) -> LogLine:
+    summary, detail = map(mask, _describe(entry.step))
+    kind = type(entry.step).__name__.lower()
+    return LogLine(
+        entry.id, entry.task_id, entry.task.name, entry.at, entry.attempt, kind, " ".join(summary.split()), detail
+    )
+
+
+def _describe(step: steps.AnyStep) -> tuple[str, str]:
+    match step:
+        case steps.Prompted():
+            return f"approach: {step.approach}, since {step.why}", step.messages[-1].content
+        case steps.Replied(reply=reply):
+            speed = (
+                f" at {reply.generated_tokens / writing:.0f}/s"
+                if (writing := reply.seconds - reply.prompt_seconds) > 0
+                else ""
+            )
+            return f"reply of {reply.generated_tokens} tokens{speed}. {step.problem}".rstrip(". "), reply.text
+        case steps.Acted(call=call):
+            return f"{call.name} {call.subject[:200]}: {step.effect}", step.output
+        case steps.Judged(judgement=judgement):
+            return f"checked: {judgement.reason}", judgement.feedback
+        case steps.Reviewed():
+            return f"review: {step.objection or 'approved'}", step.reply.text
+        case steps.Told():
+            return "the model is asked to correct that", step.text
+        case _:
+            return _event(step), ""
+
+
+def _event(step: steps.Began | steps.Faulted | steps.Launched | steps.Ended | steps.Noted) -> str:
+    match step:
+        case steps.Began():
+            return f"attempt with {step.model}" if step.model else "running the job's own commands"
+        case steps.Faulted():
+            return f"no reply: {step.reason}"
+        case steps.Launched():
+            return f"running with the network: {step.command}"
+        case steps.Ended():
+            return f"attempt stopped: {step.stopped}" if step.stopped else "attempt over"
+        case steps.Noted():
+            return step.text

@@ -1,0 +1,111 @@
+"""Serving the queue."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from runner.agent.history import History
+from runner.app.config import load_config
+from runner.app.enqueue import chosen_model
+from runner.app.models import connect, default_ladder
+from runner.app.preflight import checks_that_cannot_run, require_models
+from runner.app.progress import Progress, Watcher
+from runner.core.errors import RunnerError, UsageError
+from runner.core.states import State
+from runner.queue.presence import live_workers
+from runner.queue.recovery import recover_orphans
+from runner.queue.worker import Worker, working
+from runner.sandbox.probe import require_sandbox
+from runner.solve.outcome import conclude
+from runner.solve.workshop import Workshop
+from runner.store import queries, transitions
+from runner.store.tables import Task
+
+LOOK_EVERY = 0.1
+IDLE_LOOK_EVERY = 0.5
+LONGEST_OUTAGE = 600
+Show = Callable[[Progress], None]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How to work."""
+
+    drain: bool = True  # stop once nothing can move
+    workers: int | None = None  # None: as many as the server has slots
+    isolated: bool = True
+    model: tuple[str, ...] = ()
+    until: float | None = None  # a time of day, in seconds since the epoch
+
+
+def run(scope: queries.Scope, shift: Shift, show: Show) -> None:
+    """See these tasks through: by following a live worker if there is one, since there is only one model server."""
+    if shift.isolated:
+        require_sandbox()
+        for problem in checks_that_cannot_run(scope):
+            show(Progress(notice=problem))
+    recover_orphans()
+    if live_workers() and queries.can_move(scope):
+        show(Progress(notice="Following the worker that is already running."))
+        watcher = Watcher(scope)
+        while live_workers() and queries.can_move(scope) and not _is_past(shift.until):
+            time.sleep(LOOK_EVERY)
+            show(watcher.look())
+    if queries.can_move(scope) and not _is_past(shift.until):
+        work(scope, shift, show)
+
+
+def work(scope: queries.Scope, shift: Shift, show: Show) -> None:
+    if shift.isolated:
+        require_sandbox()
+    watcher = Watcher(scope)
+    recover_orphans()
+    with _worker(scope, shift, show) as worker:
+        announced = None
+        while (busy := queries.can_move(scope)) or not shift.drain:
+            if _is_past(shift.until):
+                break
+            worker.tick()
+            notice = None
+            if worker.outage and worker.outage_began != announced:
+                announced, notice = worker.outage_began, f"Paused until the model server answers. {worker.outage}"
+            if shift.drain and worker.outage and time.monotonic() - worker.outage_began > LONGEST_OUTAGE:
+                raise RunnerError(f"{worker.outage} Gave up after ten minutes; `runner resume` goes on from here.")
+            if busy or watcher.is_behind():
+                show(replace(watcher.look(), notice=notice))
+            time.sleep(LOOK_EVERY if busy else IDLE_LOOK_EVERY)
+    if shift.until:
+        _end_overtime(worker.workshop, scope)
+    show(watcher.look())
+
+
+@contextmanager
+def _worker(scope: queries.Scope, shift: Shift, show: Show) -> Iterator[Worker]:
+    config = load_config()
+    with connect(config) as server:
+        workshop = Workshop(
+            server,
+            default_ladder=lambda: chosen_model(shift.model) or default_ladder(server, config),
+            isolated=shift.isolated,
+            overtime=shift.until is not None,
+        )
+        try:
+            require_models(workshop, scope)
+        except UsageError as error:
+            if shift.drain:
+                raise
+            show(Progress(notice=str(error)))  # a standing worker has other tasks to serve
+        with working(workshop, scope, shift.workers or config.slots, server.alive) as worker:
+            yield worker
+
+
+def _end_overtime(workshop: Workshop, scope: queries.Scope) -> None:
+    """Tasks that have had all their attempts end with their best; the others stay queued."""
+    for task in queries.tasks((Task.state == State.QUEUED) & (Task.round > 0) & scope):
+        if task.round >= len(workshop.rungs(task.spec)):
+            transitions.finish(task, conclude([History(steps) for steps in queries.attempts(task).values()]))
+
+
+def _is_past(moment: float | None) -> bool:
+    return moment is not None and time.time() >= moment

@@ -1,0 +1,111 @@
+"""Commands for what waits on the user."""
+
+import sys
+from typing import Any
+
+import click
+
+from runner.cli import options
+from runner.cli.output import say, say_diff, say_json
+from runner.cli.queueing import how_to_go_on
+from runner.core.errors import UsageError
+
+NAMES_SHOWN = 3
+
+
+@click.command()
+@options.as_json
+@options.with_home
+def approvals(as_json: bool) -> None:
+    """Show what waits for your approval.
+
+    \b
+    Example:
+      runner approvals
+    """
+    from runner.app.approvals import waiting
+    from runner.store.queries import EVERYTHING
+
+    found = waiting(EVERYTHING)
+    if as_json:
+        say_json(found)
+    elif found:
+        say_approvals(found)
+    else:
+        say("Nothing waits for your approval.")
+
+
+@click.command()
+@options.task_argument("ids", nargs=-1)
+@options.with_home
+def approve(ids: tuple[str, ...]) -> None:
+    """Let a parked task go on with the action that it asked for.
+
+    Given a task, or nothing, it shows each action and asks.
+
+    \b
+    Example:
+      runner approve a3
+    """
+    _decide(ids, approved=True, reason=None)
+
+
+@click.command()
+@options.task_argument("ids", nargs=-1)
+@click.option("--reason", help="Passed on to the model.")
+@options.with_home
+def deny(ids: tuple[str, ...], reason: str | None) -> None:
+    """Refuse an action; its task goes on without it.
+
+    \b
+    Example:
+      runner deny a3 --reason "use the standard library"
+    """
+    _decide(ids, approved=False, reason=reason)
+
+
+def say_approvals(found: list[dict[str, Any]]) -> None:
+    from runner.app.approvals import grouped
+
+    for group in grouped(found):
+        say_request(group)
+        ids = " ".join(approval["id"] for approval in group)
+        say(f"Next: runner approve {ids}, or runner deny {ids}")
+
+
+def say_request(group: list[dict[str, Any]]) -> None:
+    first = group[0]
+    names = ", ".join(approval["name"] for approval in group[:NAMES_SHOWN])
+    more = f" and {len(group) - NAMES_SHOWN} more" if len(group) > NAMES_SHOWN else ""
+    say(f"{first['id']} {names}{more} ({first['class']}): {first['why']}", colour="yellow")
+    say_diff(first["action"], indent=4)
+
+
+def _decide(references: tuple[str, ...], *, approved: bool, reason: str | None) -> None:
+    from runner.app import approvals
+
+    ids = [reference for reference in references if approvals.is_approval_id(reference)]
+    tasks = [reference for reference in references if reference not in ids]
+    if tasks or not ids:
+        ids += _ask(tasks, "Approve" if approved else "Deny")
+    if ids:
+        approvals.decide(ids, approved=approved, reason=reason)
+        say(f"{'Approved' if approved else 'Denied'} {', '.join(ids)}. {how_to_go_on('runner resume')}")
+
+
+def _ask(tasks: list[str], verb: str) -> list[str]:
+    from runner.app import approvals
+    from runner.store import queries
+
+    found = approvals.waiting(queries.any_named(tasks) if tasks else queries.EVERYTHING)
+    if not found:
+        raise UsageError("Nothing there waits for your approval.")
+    if not sys.stdin.isatty():
+        say_approvals(found)
+        raise UsageError("There is no terminal to ask on. Name the approval itself, as shown above.")
+    chosen = []
+    for group in approvals.grouped(found):
+        say_request(group)
+        if click.confirm(f"{verb}?"):
+            chosen += [approval["id"] for approval in group]
+    return chosen

@@ -1,0 +1,187 @@
+"""Commands that only look."""
+
+import sys
+import time
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from runner.cli import options
+from runner.cli.output import COLOURS, say, say_diff, say_json, say_table, warn
+from runner.core.text import clip, counted
+
+ROWS_ON_A_TERMINAL = 40
+CHECK_OUTPUT_SHOWN = 1500
+
+
+@click.command()
+@options.task_argument(required=False)
+@click.option(
+    "--all", "everything", is_flag=True, help=f"On a terminal too, list more than the last {ROWS_ON_A_TERMINAL}."
+)
+@options.as_json
+@options.with_home
+def status(task: str | None, everything: bool, as_json: bool) -> None:
+    """List tasks and where they are.
+
+    \b
+    Example:
+      runner status b2
+    """
+    from runner.app import views
+    from runner.store import queries
+
+    rows = views.status(queries.named(task) if task else queries.EVERYTHING)
+    if as_json:
+        say_json(rows)
+    elif rows:
+        say_status(rows, everything=everything)
+    else:
+        say('The queue is empty. Next: runner run, or runner add "a goal"')
+
+
+def say_status(rows: list[dict[str, Any]], *, everything: bool = False) -> None:
+    shown = rows if everything or not sys.stdout.isatty() else rows[-ROWS_ON_A_TERMINAL:]
+    say_table(
+        [(str(row["id"]), row["name"], _label(row), "(applied) " * row["applied"] + row["reason"]) for row in shown]
+    )
+    counts = ", ".join(f"{number} {label}" for label, number in Counter(map(_label, rows)).items())
+    say(f"{counted(len(rows), 'task')}: {counts}" + (" (--all lists them all)" if len(shown) < len(rows) else ""))
+
+
+@click.command()
+@options.task_argument()
+@options.as_json
+@options.with_home
+def show(task: str, as_json: bool) -> None:
+    """Show a task's verdict, checks and attempts.
+
+    \b
+    Example:
+      runner show week-dates
+    """
+    from runner.app import views
+    from runner.store import queries
+
+    found = [views.details(one) for one in queries.tasks(queries.named(task))]
+    if as_json:
+        say_json(found[0] if len(found) == 1 else found)
+        return
+    for details in found:
+        _say_details(details)
+
+
+@click.command()
+@options.task_argument()
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the task ends or parks.")
+@click.option("--brief", is_flag=True, help="Leave out prompts, replies and output.")
+@options.as_json
+@options.with_home
+def logs(task: str, follow: bool, brief: bool, as_json: bool) -> None:
+    """Print a task's steps, with secrets masked.
+
+    \b
+    Example:
+      runner logs week-dates -f
+    """
+    from runner.app import logs
+    from runner.store import queries
+
+    scope = queries.named(task)
+    if as_json and not follow:
+        say_json([asdict(line) for line in logs.log_lines(scope)])
+        return
+    for line in logs.follow(scope) if follow else logs.log_lines(scope):
+        if as_json:
+            say_json(asdict(line))
+            continue
+        say(f"{time.strftime('%H:%M:%S', time.localtime(line.at))} {line.name} {line.summary}", bold=not brief)
+        if line.detail.strip() and not brief:
+            say(line.detail.rstrip(), indent=4)
+
+
+@click.command()
+@options.task_argument()
+@click.option("--checkpoint", type=click.IntRange(1), help="As it stood at this checkpoint.")
+@options.as_json
+@options.with_home
+def diff(task: str, checkpoint: int | None, as_json: bool) -> None:
+    """Print a task's own change, as a patch for `git apply`.
+
+    \b
+    Example:
+      runner diff week-dates
+    """
+    from runner.app import views
+    from runner.store import queries
+
+    patch = b"".join(views.diff(one, checkpoint) for one in queries.tasks(queries.named(task)))
+    if as_json:
+        say_json({"diff": patch.decode(errors="replace")})
+    elif not patch:
+        warn(f"{task} has no change to show.")
+    elif sys.stdout.isatty():
+        say_diff(patch.decode(errors="replace"))
+    else:
+        click.echo(patch, nl=False)
+
+
+@click.command()
+@options.task_argument()
+@options.as_json
+@options.with_home
+def checkpoints(task: str, as_json: bool) -> None:
+    """List the states that a task's files went through.
+
+    \b
+    Example:
+      runner checkpoints week-dates
+    """
+    from runner.app import views
+    from runner.store import queries
+
+    one = queries.one_task(task)
+    found = views.checkpoints(one)
+    if as_json:
+        say_json(found)
+    elif found:
+        say_table([(str(row["number"]), row["verdict"] or "not checked", f"after {row['after']}") for row in found])
+        say(f"Next: runner diff {one.id} --checkpoint N, or runner retry {one.id} --checkpoint N")
+    else:
+        say(f"Task {one.id} has no checkpoints.")
+
+
+def _label(row: dict[str, Any]) -> str:
+    return str(row["verdict"] or row["state"])
+
+
+def _say_details(task: dict[str, Any]) -> None:
+    marks = "".join(f", {mark}" for mark in ("applied", "discarded") if task[mark])
+    say(f"Task {task['id']}, {task['name']}: {_label(task)}{marks}", colour=COLOURS.get(_label(task)), bold=True)
+    lines, tokens = task["lines"], task["tokens"]
+    facts = {
+        "Reason": task["reason"],
+        "Goal": task["goal"].strip(),
+        "Repo": task["repo"],
+        "Answer": task["answer"],
+        "Changed": task["changed_files"]
+        and f"{', '.join(task['changed_files'])} (+{lines['added']} -{lines['removed']})",
+        "Flags": "; ".join(task["flags"]),
+        "Flaky": ", ".join(task["flaky"]),
+        "Excused": ", ".join(task["excused"]),
+        "Spent": f"{task['seconds']:.0f} s; {tokens['prompt']} tokens read and {tokens['generated']} written",
+    }
+    for title, fact in facts.items():
+        if fact:
+            say(f"{title + ':':<9}{fact}".replace("\n", "\n" + " " * 9))
+    for check in task["checks"]:
+        say(f"{'Passed:' if check['passed'] else 'Failed:':<9}{check['command']}")
+        if not check["passed"]:
+            say(clip(check["output"].strip(), CHECK_OUTPUT_SHOWN), indent=9)
+    for number, attempt in enumerate(task["attempts"], 1):
+        ending = attempt["stopped"] or attempt["verdict"] or "not judged"
+        say(f"Attempt {number}: {attempt['model'] or 'no model'}, {counted(attempt['steps'], 'step')}, {ending}")
+        for choice in dict.fromkeys(f"{step['approach']}, since {step['why']}" for step in attempt["approaches"]):
+            say(choice, indent=9)

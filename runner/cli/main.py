@@ -1,0 +1,58 @@
+"""The `runner` command. Each command imports its use case only when it runs, which keeps `--help` quick."""
+
+import signal
+from typing import Any
+
+import click
+
+from runner.cli import approving, jobs, looking, queueing, results, setup, steering, upkeep, working
+from runner.cli.output import warn
+from runner.core.errors import RunnerError
+
+SECTIONS = {
+    "Queue and work": [working.run, queueing.enqueue, queueing.add, working.work, working.resume],
+    "Look": [looking.status, looking.show, looking.logs, looking.diff, looking.checkpoints],
+    "Decide": [approving.approvals, approving.approve, approving.deny, results.apply, results.rollback],
+    "Steer": [steering.cancel, steering.retry, steering.discard],
+    "Set up": [setup.setup, jobs.jobs, upkeep.service, upkeep.gc],
+}
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RunnerError as error:
+            warn(f"Error: {error}")
+            ctx.exit(error.exit_code)
+        except KeyboardInterrupt as interrupt:
+            warn("Interrupted. Nothing is lost: `runner resume` goes on with any work that was under way.")
+            ctx.exit(128 + (interrupt.args[0] if interrupt.args else signal.SIGINT))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{command.name:<11}", command.get_short_help_str(62)) for command in commands])
+
+
+@click.group(cls=Commands, commands=[command for commands in SECTIONS.values() for command in commands])
+@click.version_option(package_name="runner")
+def cli() -> None:
+    """Queue coding chores for a local model; review verified diffs in the morning.
+
+    \b
+    Example:
+      runner run tasks.yaml
+      runner apply --verified
+    """
+
+
+def _interrupt(number: int, _frame: object) -> None:
+    raise KeyboardInterrupt(number)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means it
+            signal.signal(number, _interrupt)
+    cli(prog_name="runner")

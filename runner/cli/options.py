@@ -1,0 +1,31 @@
+"""What several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runner.cli.output import warn
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+task_file = click.argument("file", default="tasks.yaml", type=click.Path(path_type=Path))
+again = click.option("--again", is_flag=True, help="Also queue tasks that have a verdict on these same files.")
+default_model = click.option("--model", multiple=True, help="For tasks that name no model. Repeat it for a ladder.")
+
+
+def with_home(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def wrapper(**parameters: Any) -> None:
+        from runner.app.home import opened
+
+        with opened(warn):
+            command(**parameters)
+
+    return wrapper
+
+
+def task_argument(name: str = "task", **options: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A task's number, its name, a for_each name or a batch."""
+    return click.argument(name, **options)

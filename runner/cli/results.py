@@ -1,0 +1,74 @@
+"""Commands that change the user's repository."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli import options
+from runner.cli.output import say, say_json, warn
+
+if TYPE_CHECKING:
+    from runner.app.apply import Applied
+
+
+@click.command()
+@options.task_argument("tasks", nargs=-1)
+@click.option("--verified", is_flag=True, help="Every unapplied verified result for this repository.")
+@click.option("--branch", metavar="NAME", help="Leave the checkout alone: commit each task to a new branch from HEAD.")
+@click.option("--force", is_flag=True, help="Also take results that are not verified.")
+@click.option("--no-check", is_flag=True, help="Do not run the checks on the merged files first.")
+@options.as_json
+@options.with_home
+def apply(
+    tasks: tuple[str, ...], verified: bool, branch: str | None, force: bool, no_check: bool, as_json: bool
+) -> None:
+    """Merge results into your checkout, or onto a new branch.
+
+    A task that conflicts, or that breaks the checks once merged, is left out and named.
+
+    \b
+    Example:
+      runner apply --verified --branch overnight
+    """
+    from runner.app.apply import apply, verified_here
+    from runner.store import queries
+
+    if verified == bool(tasks):
+        raise click.UsageError("Name the tasks to apply, or use --verified.")
+    if branch == "":
+        raise click.UsageError("--branch needs a name.")
+    scope = verified_here(Path.cwd()) if verified else queries.any_named(tasks)
+    results = apply(scope, force=force, check=not no_check, branch=branch)
+    if not results and not as_json:
+        say(f"No verified result waits to be applied to {Path.cwd()}. `runner status` lists those of every repository.")
+    _report(results, as_json, branch)
+
+
+@click.command()
+@options.task_argument("tasks", nargs=-1, required=True)
+@options.as_json
+@options.with_home
+def rollback(tasks: tuple[str, ...], as_json: bool) -> None:
+    """Undo an apply, keeping your own edits.
+
+    \b
+    Example:
+      runner rollback week-dates
+    """
+    from runner.app.apply import rollback
+    from runner.store import queries
+
+    _report(rollback(queries.any_named(tasks)), as_json, None)
+
+
+def _report(results: list["Applied"], as_json: bool, branch: str | None) -> None:
+    if as_json:
+        say_json([asdict(result) for result in results])
+    for one in () if as_json else results:
+        where = f" to the branch {branch}" if one.result == "committed" else ""
+        line = f"Task {one.id}, {one.name}: {one.result}{where}" + (f", since {one.why}" if one.why else "")
+        (warn if one.result == "left out" else say)(line)
+    sys.exit(int(any(one.result == "left out" for one in results)))

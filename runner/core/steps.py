@@ -1,0 +1,118 @@
+"""A task's log. Everything needed to go on after a crash or an approval is derived from these entries."""
+
+from typing import Literal
+
+from runner.core.chat import Call, Message, Reply
+from runner.core.checks import CheckSummary, Judgement
+from runner.core.spec import Record
+from runner.core.states import Verdict
+
+Approach = Literal["function", "rewrite", "file", "explore"]
+Effect = Literal["done", "failed", "invalid", "rejected", "refused", "denied"]
+
+
+class Focus(Record, frozen=True):
+    """What a plain code block in a reply stands for: this function, or else this whole file."""
+
+    path: str
+    function: str | None = None
+    line: int = 1
+
+
+class Step(Record, frozen=True, tag=str.lower, tag_field="kind"):
+    pass
+
+
+class Began(Step, frozen=True):
+    model: str | None  # None: a job's own commands
+    tree: str
+
+
+class Prompted(Step, frozen=True):
+    """Starts a conversation afresh, on `tree`."""
+
+    approach: Approach
+    why: str
+    messages: tuple[Message, ...]
+    tree: str
+    temperature: float
+    focus: Focus | None = None
+    prefill: str = ""  # the start of the reply, written for the model
+    max_tokens: int | None = None  # where a right reply is known to be short
+    compacted: bool = False  # stands in for a conversation that outgrew the window
+
+
+class Replied(Step, frozen=True):
+    reply: Reply
+    calls: tuple[Call, ...] = ()
+    answer: str = ""
+    problem: str = ""  # why the reply cannot be used, as the model is told
+    ends_turn: bool = False
+
+
+class Faulted(Step, frozen=True):
+    """The server gave no usable reply."""
+
+    reason: str
+    seconds: float
+    overflow: bool = False
+
+
+class Launched(Step, frozen=True):
+    """Written before a network command starts: with no result after it, the command may have run."""
+
+    command: str
+
+
+class Acted(Step, frozen=True):
+    call: Call
+    effect: Effect
+    output: str
+    tree: str
+    seconds: float = 0.0
+    secret_file: str | None = None  # an approved read; the content is fetched for each request, never stored
+
+
+class Judged(Step, frozen=True):
+    tree: str
+    judgement: Judgement
+    final: bool  # the model had ended its turn
+
+
+class Told(Step, frozen=True):
+    """A correction, within the same conversation."""
+
+    text: str
+
+
+class Reviewed(Step, frozen=True):
+    reply: Reply
+    objection: str | None
+
+
+class Ended(Step, frozen=True):
+    stopped: str | None = None  # the limit or loop that cut the attempt short
+
+
+class Noted(Step, frozen=True):
+    """For the user alone."""
+
+    text: str
+
+
+AnyStep = Began | Prompted | Replied | Faulted | Launched | Acted | Judged | Told | Reviewed | Ended | Noted
+
+
+class Outcome(Record, frozen=True):
+    """How a task ended."""
+
+    verdict: Verdict
+    reason: str
+    tree: str | None = None
+    answer: str = ""
+    evidence: Literal["fixed", "kept"] | None = None
+    checks: tuple[CheckSummary, ...] = ()
+    flags: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    excused: tuple[str, ...] = ()
+    could_not_run: bool = False  # says nothing about the goal, so the next enqueue tries again

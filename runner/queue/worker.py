@@ -1,0 +1,152 @@
+"""A worker process: huey's threads take turns at tasks, while the caller's thread looks after them with `tick`."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Event
+
+import peewee
+
+from runner.core.errors import Interrupted, Parked, RunnerError
+from runner.core.states import Verdict
+from runner.core.steps import Outcome
+from runner.llm.errors import ServerDown
+from runner.queue.awake import Awake
+from runner.queue.presence import present
+from runner.queue.recovery import recover_orphans
+from runner.solve.task import Again, take_turn
+from runner.solve.workshop import Workshop
+from runner.store import queries, transitions
+from runner.store.claim import Claim, require_free_space
+from runner.store.database import StorageError, storage_error
+from runner.store.tables import database
+from runner.store.wakeups import make_huey, wake_a_worker
+
+LONGEST_PICKUP = 0.2
+CHORES_EVERY = 1.0
+SHUTDOWN_WAIT = 5.0
+SIGNAL_DELAY = 0.3
+
+
+class Worker:
+    def __init__(self, name: str, workshop: Workshop, scope: queries.Scope, server_is_up: Callable[[], bool]) -> None:
+        self.name, self.workshop, self.scope, self.server_is_up = name, workshop, scope, server_is_up
+        self.outage: ServerDown | None = None
+        self.outage_began = 0.0
+        self.stopping = False
+        self.awake = Awake()
+        self._held: dict[Claim, Event] = {}
+        self._fault: RunnerError | None = None
+        self._chores_due = 0.0
+
+    def tick(self) -> None:
+        """Call a few times a second. Raises what has made further work impossible."""
+        if self._fault:
+            raise self._fault
+        for claim, stop in list(self._held.items()):
+            if not claim.is_held():
+                stop.set()
+        if time.monotonic() >= self._chores_due:
+            self._do_chores()
+            self._chores_due = time.monotonic() + CHORES_EVERY
+
+    def halt(self) -> None:
+        self.stopping = True
+        for stop in list(self._held.values()):
+            stop.set()
+
+    def on_wake_up(self) -> None:
+        try:
+            while not (self.stopping or self.outage or self._fault) and (claim := Claim.next(self.name, self.scope)):
+                self._hold(claim)
+        except StorageError as error:
+            self._fault = error
+        except (peewee.DatabaseError, OSError) as error:
+            self._fault = storage_error(error)
+
+    def _do_chores(self) -> None:
+        recover_orphans()
+        slept = self.awake.slept()
+        for claim in list(self._held):
+            claim.publish_activity()
+            if slept:
+                transitions.note(claim.task.id, f"the machine slept for {slept / 60:.0f} min, which is not charged")
+        if self.outage and self.server_is_up():
+            self.outage = None
+        has_queued = queries.next_in_line(self.scope) is not None
+        if has_queued and not self.outage:
+            wake_a_worker()
+        if has_queued or self._held:
+            self.awake.hold()
+        else:
+            self.awake.release()
+
+    def _hold(self, claim: Claim) -> None:
+        stop = self._held[claim] = Event()
+        try:
+            if self.stopping:
+                raise Interrupted
+            result = self._turn(claim, stop)
+            if isinstance(result, Again):
+                claim.release(model=result.model, round=result.round)
+            else:
+                claim.finish(result)
+            self.outage_began = 0.0
+        except Parked:
+            pass
+        except Interrupted:
+            _give_back(claim, "interrupted: it will go on from its last step")
+        except ServerDown as outage:
+            self.outage, self.outage_began = outage, self.outage_began or time.monotonic()
+            _give_back(claim, f"paused: {outage}")
+        except StorageError:
+            with suppress(peewee.DatabaseError):
+                _give_back(claim, "paused: the disk is full")
+            raise
+        finally:
+            del self._held[claim]
+
+    def _turn(self, claim: Claim, stop: Event) -> Outcome | Again:
+        """One task's trouble ends that task, not the night."""
+        try:
+            return take_turn(claim, self.workshop, stop)
+        except (Parked, Interrupted, ServerDown, StorageError, peewee.DatabaseError):
+            raise
+        except Exception as error:
+            require_free_space()
+            if stop.wait(SIGNAL_DELAY):  # Ctrl-C reaches git before it reaches this thread
+                raise Interrupted from error
+            if not isinstance(error, RunnerError):
+                logging.getLogger(__name__).exception("task %s", claim.task.id)
+            reason = str(error) if isinstance(error, RunnerError) else f"runner itself failed: {error!r}"
+            return Outcome(Verdict.FAILED, reason, transitions.latest_tree(claim.task), could_not_run=True)
+
+
+@contextmanager
+def working(
+    workshop: Workshop, scope: queries.Scope, threads: int, server_is_up: Callable[[], bool]
+) -> Iterator[Worker]:
+    """Serve the queue until the block ends; whatever is running then goes back in line."""
+    with present() as name:
+        worker = Worker(name, workshop, scope, server_is_up)
+        huey = make_huey(worker.on_wake_up)
+        huey.on_shutdown("close")(database.close)
+        consumer = huey.create_consumer(workers=threads, periodic=False, initial_delay=0.02, max_delay=LONGEST_PICKUP)
+        worker.tick()
+        # Only the worker threads: nothing is ever scheduled, and signals are for the caller to handle.
+        for _, thread in consumer.worker_threads:
+            thread.start()
+        try:
+            yield worker
+        finally:
+            worker.halt()
+            consumer.stop_flag.set()
+            for _, thread in consumer.worker_threads:
+                thread.join(SHUTDOWN_WAIT)
+            worker.awake.release()
+
+
+def _give_back(claim: Claim, why: str) -> None:
+    with suppress(Interrupted):  # it was cancelled, and is no longer this worker's to give
+        claim.release(why)

@@ -1,0 +1,72 @@
+"""From attempts to a verdict: the checks decide, and a candidate that was green is never lost."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from runner.agent.history import History
+from runner.agent.tools.answering import ProposePatch
+from runner.core.secrets import mask
+from runner.core.states import Verdict
+from runner.core.steps import Acted, Ended, Judged, Outcome, Reviewed
+
+# Best first.
+RANKS = (Verdict.VERIFIED, Verdict.ANSWERED, Verdict.UNVERIFIED, Verdict.UNCHANGED, Verdict.FAILED)
+
+
+def candidate(history: History) -> Judged | None:
+    """The model's last word if the checks accept it; otherwise the best that the attempt passed through."""
+    judged = history.all(Judged)
+    if judged and judged[-1].final and judged[-1].judgement.verdict != Verdict.FAILED and not _stopped(history):
+        return judged[-1]
+    return min(reversed(judged), key=lambda step: _rank(step, history), default=None)
+
+
+def is_settled(history: History) -> bool:
+    """No further attempt could do better."""
+    best = candidate(history)
+    return best is not None and best.judgement.verdict != Verdict.FAILED and not best.judgement.correctable
+
+
+def conclude(attempts: Sequence[History]) -> Outcome:
+    candidates = [(best, history) for history in reversed(attempts) if (best := candidate(history))]
+    if not candidates:
+        last = attempts[-1]
+        return Outcome(Verdict.FAILED, _stopped(last) or "the model gave no usable change", last.tree, _answer(last))
+    best, history = min(candidates, key=lambda pair: _rank(*pair))
+    judgement = best.judgement
+    outcome = Outcome(
+        judgement.verdict,
+        judgement.reason,
+        best.tree,
+        _answer(history),
+        judgement.evidence,
+        judgement.checks,
+        judgement.flags,
+        judgement.flaky,
+        judgement.excused,
+    )
+    if judgement.verdict == Verdict.FAILED and (stopped := _stopped(history)):
+        return replace(outcome, reason=f"{stopped}; {judgement.reason}")
+    if objection := next((step.objection for step in history.all(Reviewed)), None):
+        return replace(outcome, verdict=Verdict.UNVERIFIED, reason=f"the review objects: {objection}", evidence=None)
+    return outcome
+
+
+def _rank(judged: Judged, history: History) -> tuple[int, bool, int]:
+    return RANKS.index(judged.judgement.verdict), judged.tree == history.began.tree, judged.judgement.remaining
+
+
+def _stopped(history: History) -> str | None:
+    return next((step.stopped for step in history.all(Ended)), None)
+
+
+def _answer(history: History) -> str:
+    proposals = [
+        act.call.arguments
+        for act in history.all(Acted)
+        if act.call.name == ProposePatch.name() and act.effect == "done"
+    ]
+    return mask(
+        "\n\n".join([history.answer, *(f"{patch['summary']}\n{patch['patch']}" for patch in proposals)]).strip()
+    )

@@ -1,0 +1,24 @@
+"""Where a task starts: its snapshot, with the results of the tasks that it needs."""
+
+from runner.sandbox.installs import inherit
+from runner.solve.belongings import installs_of
+from runner.store import queries
+from runner.store.tables import Task
+from runner.workspace.shadow import Shadow
+
+
+def starting_tree(task: Task, shadow: Shadow) -> str:
+    """Raises Conflict where the parents' changes do not merge."""
+    parents = [Task.get_by_id(parent) for parent in queries.parents([task.id])[task.id]]
+    if not parents:
+        return task.snapshot
+    inherit([installs_of(parent.id) for parent in parents], installs_of(task.id))
+    if len(parents) == 1 and parents[0].source_id == task.source_id and parents[0].change:
+        return parents[0].change[1]
+    # Each ancestor's own change, once: merging the parents' whole results would set a shared ancestor against itself.
+    tree = task.snapshot
+    for ancestor in queries.with_ancestors(parents):
+        if ancestor.change and ancestor.source.root == task.source.root:
+            base, result = ancestor.change
+            tree = shadow.merge(base, tree, result)
+    return tree

@@ -1,0 +1,163 @@
+"""One turn at a task: go on with its current attempt, or begin the next, and say whether that settled it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Event
+
+from runner.agent.desk import Desk
+from runner.agent.gate import Gate, Stopped
+from runner.agent.history import History
+from runner.agent.judge import Judge
+from runner.agent.loop import Attempt
+from runner.agent.review import review
+from runner.agent.speaker import Speaker
+from runner.agent.tools.commands import RunCommand
+from runner.core.chat import Call
+from runner.core.policy import Policy
+from runner.core.states import Verdict
+from runner.core.steps import Acted, AnyStep, Began, Ended, Judged, Launched, Outcome, Replied, Reviewed
+from runner.core.text import clip
+from runner.llm.model import Model
+from runner.llm.scripted import Scripted
+from runner.solve.outcome import candidate, conclude, is_settled
+from runner.solve.parents import starting_tree
+from runner.solve.workshop import SCRIPTED, Workshop, bench_for
+from runner.store import queries
+from runner.store.claim import Claim
+from runner.verify.verifier import Verifier
+from runner.workspace.copies import lease
+from runner.workspace.shadow import Conflict
+
+
+@dataclass(frozen=True)
+class Again:
+    """The task goes back in line, so that every task has its cheap try before any has a dear one."""
+
+    model: str
+    round: int
+
+
+def take_turn(claim: Claim, workshop: Workshop, stop: Event) -> Outcome | Again:
+    task = claim.task
+    solver = Solver(claim, workshop, stop)
+    if task.base is None:
+        try:
+            claim.set_base(starting_tree(task, solver.bench.shadow))
+        except Conflict as conflict:
+            return Outcome(Verdict.SKIPPED, f"the tasks that it needs conflict in {', '.join(conflict.paths)}")
+    return solver.take_turn()
+
+
+class Solver:
+    def __init__(self, claim: Claim, workshop: Workshop, stop: Event) -> None:
+        self.claim, self.workshop, self.stop = claim, workshop, stop
+        self.task, self.spec = claim.task, claim.task.spec
+        self.bench = bench_for(self.task, self.spec, stop, isolated=workshop.isolated)
+        self.attempts = {number: History(steps) for number, steps in queries.attempts(self.task).items()}
+        self.verifier: Verifier | None = None
+
+    @property
+    def base(self) -> str:
+        return self.task.base or self.task.snapshot
+
+    def take_turn(self) -> Outcome | Again:
+        if self.spec.mode != "read-only":
+            self.verifier = Verifier(self.bench, self.base)
+            if why := self._why_checks_cannot_run(self.verifier):
+                return Outcome(Verdict.FAILED, f"the check cannot run: {why}", could_not_run=True)
+        start, trusted = self.task.start or self.base, None
+        if self.spec.prepare and not self.task.start:
+            job = self._run_job()
+            if failed := next((act for act in job.all(Acted) if act.effect != "done"), None):
+                return Outcome(Verdict.FAILED, f"the job's command failed: {clip(failed.output, 600)}", job.tree)
+            if is_settled(job):
+                return conclude([job])
+            start, trusted = job.tree, job.tree if self.spec.builtin_job else None
+        elif self._has_nothing_to_do():
+            return Outcome(Verdict.UNCHANGED, "the job's checks already pass", self.base)
+        return self._climb(start, Judge(self.verifier, self.claim, trusted))
+
+    def _has_nothing_to_do(self) -> bool:
+        return bool(self.spec.job and self.verifier and self.verifier.commands and not self.verifier.baseline().red)
+
+    def _why_checks_cannot_run(self, verifier: Verifier) -> str | None:
+        if not self.workshop.isolated:
+            with self._desk(self.base) as desk:
+                try:
+                    for command in verifier.commands:
+                        Gate(desk, self.claim).permit(RunCommand(command).plan(desk))
+                except Stopped as stopped:
+                    return str(stopped)
+        self.claim.show("running the checks on the starting files")
+        return verifier.baseline().cannot_run
+
+    def _run_job(self) -> History:
+        """The job's own commands, through the same gate and checks as a model's."""
+        job = self._resume_or_begin(self.task.first_attempt, None, self.base)
+        if isinstance(job.last, Ended):
+            return job
+        with self._desk(job.tree) as desk:
+            for command in self.spec.prepare[len(job.all(Acted)) :]:
+                if all(act.effect == "done" for act in job.all(Acted)):
+                    call = Call(RunCommand.name(), {"command": command})
+                    self._add(job, Gate(desk, self.claim).act(call, may_have_run=isinstance(job.last, Launched)))
+        if not job.all(Judged) and all(act.effect == "done" for act in job.all(Acted)):
+            judge = Judge(self.verifier, self.claim, job.tree if self.spec.builtin_job else None)
+            self._add(job, judge.judge(job.tree, final=True))
+        self._add(job, Ended())
+        return job
+
+    def _climb(self, start: str, judge: Judge) -> Outcome | Again:
+        rungs = self.workshop.rungs(self.spec)
+        made = [number for number, history in self.attempts.items() if history.began.model]
+        if made and (not self.attempts[made[-1]].all(Ended) or self._is_over(made, rungs)):
+            number, model = made[-1], self.attempts[made[-1]].began.model or ""
+        else:
+            number, model = max(self.attempts, default=self.task.first_attempt - 1) + 1, rungs[len(made) % len(rungs)]
+            made.append(number)
+        speaker = self._speaker(model)
+        history = self._resume_or_begin(number, model, start)
+        if not history.all(Ended):
+            earlier = [self.attempts[other] for other in made[:-1]]
+            tries_before = sum(len(other.openings) for other in earlier if other.began.model == model)
+            with self._desk(history.tree) as desk:
+                Attempt(history, number, tries_before, desk, speaker, judge, self.claim, self.task.note).run()
+        if not self._is_over(made, rungs):
+            return Again(rungs[len(made) % len(rungs)], len(made))
+        self._review(history, speaker)
+        return conclude(list(self.attempts.values()))
+
+    def _is_over(self, made: list[int], rungs: list[str]) -> bool:
+        last = self.attempts[made[-1]]
+        goes_on = self.workshop.overtime and bool(last.all(Replied))
+        return is_settled(last) or (len(made) >= len(rungs) and not goes_on)
+
+    def _review(self, history: History, speaker: Speaker) -> None:
+        best = candidate(history)
+        if self.spec.review and best and best.judgement.verdict == Verdict.VERIFIED and not history.all(Reviewed):
+            self._add(history, review(speaker, self.spec, self.bench.shadow.diff(self.base, best.tree), best.judgement))
+
+    def _speaker(self, name: str) -> Speaker:
+        model: Model = self.workshop.server
+        if name == SCRIPTED and self.spec.scoring:
+            model = Scripted(self.spec.scoring.script, sum(len(past.all(Replied)) for past in self.attempts.values()))
+        return Speaker(model, model.info(name), self.spec.context, self.claim, self.stop)
+
+    def _resume_or_begin(self, number: int, model: str | None, tree: str) -> History:
+        self.claim.attempt = number
+        if number not in self.attempts:
+            self.attempts[number] = History([])
+            self._add(self.attempts[number], Began(model, tree))
+        return self.attempts[number]
+
+    def _add(self, history: History, step: AnyStep) -> None:
+        self.claim.record(step)
+        history.steps.append(step)
+
+    @contextmanager
+    def _desk(self, tree: str) -> Iterator[Desk]:
+        checks = (*(self.verifier.commands if self.verifier else ()), *self.spec.prepare)
+        policy = Policy(self.spec.mode, self.spec.allow, checks, self.workshop.isolated)
+        with lease(self.bench.shadow, tree) as copy:
+            yield Desk(self.bench, policy, copy, self.base, tree)

@@ -1,0 +1,30 @@
+"""What a worker brings to every task."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+
+from runner.core.spec import TaskSpec
+from runner.llm.model import Model
+from runner.solve.belongings import installs_of, shadow_of
+from runner.store.check_cache import CheckCache
+from runner.store.tables import Task
+from runner.verify.bench import Bench
+
+SCRIPTED = "scripted"  # in place of a model's name: play the eval task's `script`
+
+
+@dataclass(frozen=True)
+class Workshop:
+    server: Model
+    default_ladder: Callable[[], tuple[str, ...]]
+    isolated: bool
+    overtime: bool = False  # keep trying once a task's attempts are used up
+
+    def rungs(self, spec: TaskSpec) -> list[str]:
+        """The model for each attempt."""
+        return [model for model in spec.model or self.default_ladder() for _ in range(spec.attempts)]
+
+
+def bench_for(task: Task, spec: TaskSpec, stop: Event, *, isolated: bool = True) -> Bench:
+    return Bench(shadow_of(task), task.source.origin, spec, installs_of(task.id), isolated, CheckCache(), stop)

@@ -1,0 +1,114 @@
+"""Writing a batch: what is new, what is already there, and what it replaces."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from typing import Any
+
+import peewee
+
+from runner.core.spec import Origin, TaskSpec
+from runner.core.states import UNFINISHED, State, Verdict
+from runner.store import queries, transitions
+from runner.store.tables import Batch, Member, Need, Source, Task, database, to_json
+from runner.store.wakeups import wake_a_worker
+
+
+@dataclass
+class Planned:
+    spec: TaskSpec
+    origin: Origin
+    snapshot: str
+    id: int | None = None  # known from the start only if the task is already there
+    is_new: bool = True
+    definition: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.definition = hashlib.sha256(to_json(self.spec).encode()).hexdigest()[:32]
+
+
+def match_existing(plan: Sequence[Planned], *, again: bool) -> None:
+    """Mark the tasks that need no queueing. A task is the same only if its parents are."""
+    existing = _newest_by_definition(planned.definition for planned in plan)
+    parents = queries.parents(task.id for task in existing.values())
+    by_name = {planned.spec.name: planned for planned in plan}
+    for name in TopologicalSorter({name: planned.spec.needs for name, planned in by_name.items()}).static_order():
+        planned = by_name[name]
+        task = existing.get(planned.definition)
+        if task is None or parents[task.id] != [by_name[parent].id for parent in planned.spec.needs]:
+            continue
+        if task.state in UNFINISHED or (not again and task.snapshot == planned.snapshot and _has_an_answer(task)):
+            planned.id, planned.is_new = task.id, False
+
+
+def write_batch(plan: Sequence[Planned], file: str | None, *, again: bool, evaluation: dict[str, Any] | None) -> int:
+    """All or nothing. An eval's tasks are always new."""
+    with database.atomic():
+        batch = Batch.create(file=file, evaluation=evaluation)
+        if evaluation is None:
+            match_existing(plan, again=again)
+        new = [planned for planned in plan if planned.is_new]
+        if file and evaluation is None:
+            _cancel_replaced(file, {planned.spec.name for planned in new})
+        _insert_tasks(batch.id, new)
+        ids = {planned.spec.name: planned.id for planned in plan}
+        _insert([Member.batch, Member.task], [(batch.id, task_id) for task_id in ids.values()])
+        _insert([Need.task, Need.parent], [(task.id, ids[parent]) for task in new for parent in task.spec.needs])
+        transitions.start_waiting(batch.id)
+        wake_a_worker()
+    return int(batch.id)
+
+
+def save_origin(origin: Origin) -> int:
+    return int(Source.create(root=origin.root, origin=origin).id)
+
+
+def first_model(spec: TaskSpec) -> str:
+    return spec.model[0] if spec.model else ""
+
+
+def _has_an_answer(task: Task) -> bool:
+    outcome = task.outcome
+    return bool(outcome and outcome.verdict != Verdict.SKIPPED and not outcome.could_not_run and not task.discarded)
+
+
+def _newest_by_definition(definitions: Iterable[str]) -> dict[str, Task]:
+    columns = Task.select(Task.id, Task.definition, Task.state, Task.snapshot, Task.outcome, Task.discarded)
+    return {
+        task.definition: task
+        for chunk in peewee.chunked(definitions, 10_000)
+        for task in columns.where(Task.definition.in_(chunk)).order_by(Task.id)
+    }
+
+
+def _cancel_replaced(file: str, names: set[str]) -> None:
+    """A task edited in its file takes the place of its unfinished self."""
+    earlier = Task.select(Task.id, Task.name).join(Batch).where(Batch.file == file, Batch.evaluation.is_null())
+    replaced = [task.id for task in earlier.where(Task.state.in_(UNFINISHED)) if task.name in names]
+    for task_id in replaced:
+        # Cancelling a parent has already ended the children that waited for it.
+        if Task.get_by_id(task_id).state in UNFINISHED:
+            transitions.cancel(task_id, "replaced by a new definition in its file")
+
+
+def _insert_tasks(batch_id: int, new: Sequence[Planned]) -> None:
+    sources = {origin: save_origin(origin) for origin in {planned.origin for planned in new}}
+    rows = []
+    for task_id, planned in enumerate(new, (Task.select(peewee.fn.MAX(Task.id)).scalar() or 0) + 1):
+        planned.id, spec = task_id, planned.spec
+        where = (task_id, batch_id, sources[planned.origin], planned.snapshot)
+        what = (spec.name, spec.group, spec, planned.definition)
+        rows.append((*where, *what, State.WAITING if spec.needs else State.QUEUED, spec.priority, first_model(spec)))
+    where_fields = [Task.id, Task.batch, Task.source, Task.snapshot]
+    what_fields = [Task.name, Task.group, Task.spec, Task.definition]
+    _insert([*where_fields, *what_fields, Task.state, Task.priority, Task.model], rows)
+
+
+def _insert(fields: Sequence[Any], rows: Sequence[tuple[Any, ...]]) -> None:
+    """One statement for all the rows: having peewee build each row's SQL takes five times as long."""
+    if rows:
+        statement, _ = fields[0].model.insert_many(rows[:1], fields).returning().sql()
+        values = ([column.db_value(value) for column, value in zip(fields, row, strict=True)] for row in rows)
+        with peewee.__exception_wrapper__:
+            database.cursor().executemany(statement, values)

@@ -1,0 +1,12 @@
+"""Check results, kept so that a batch shares one baseline and a resumed task runs no check twice."""
+
+from runner.store.tables import CachedCheck
+
+
+class CheckCache:
+    def get(self, key: str) -> bytes | None:
+        row = CachedCheck.get_or_none(CachedCheck.key == key)
+        return bytes(row.result) if row else None
+
+    def put(self, key: str, value: bytes) -> None:
+        CachedCheck.replace(key=key, result=value).execute()

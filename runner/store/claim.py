@@ -1,0 +1,119 @@
+"""A worker's hold on one task. Every write checks the fence first, so a stale or cancelled worker changes nothing."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import peewee
+
+from runner.core.errors import Interrupted, Parked
+from runner.core.question import Question
+from runner.core.states import State
+from runner.core.steps import AnyStep, Launched, Outcome, Replied, Reviewed
+from runner.store import transitions
+from runner.store.database import storage_error
+from runner.store.queries import Scope, next_in_line
+from runner.store.tables import Approval, Entry, Task, database
+from runner.store.wakeups import wake_a_worker
+
+LEAST_FREE_BYTES = 20_000_000
+
+
+class Claim:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.attempt = 0
+        self.activity = "starting"
+        self._charged_until = time.monotonic()
+
+    @classmethod
+    def next(cls, owner: str, scope: Scope) -> Self | None:
+        with database.atomic():
+            task = next_in_line(scope)
+            if task is None:
+                return None
+            started = peewee.fn.COALESCE(Task.started, time.time())
+            transitions.move(task.id, [State.QUEUED], State.RUNNING, owner=owner, started=started)
+            wake_a_worker()
+            return cls(Task.get_by_id(task.id))
+
+    def is_held(self) -> bool:
+        return bool(Task.select().where(self._fenced).exists())
+
+    def record(self, step: AnyStep) -> None:
+        spent = {}
+        if isinstance(step, Replied | Reviewed):
+            spent["prompt_tokens"] = Task.prompt_tokens + step.reply.prompt_tokens
+            spent["generated_tokens"] = Task.generated_tokens + step.reply.generated_tokens
+        require_free_space()
+        with self._writing(crashes=0, **spent):
+            Entry.create(task=self.task.id, attempt=self.attempt, step=step)
+            if isinstance(step, Launched):
+                self._approvals("approved", Approval.update(state="spent")).where(
+                    Approval.action == step.command
+                ).execute()
+
+    def ask(self, question: Question) -> str | None:
+        """None if the user approved, their reason if they denied; with no answer yet, the task parks."""
+        same = Approval.digest == question.digest
+        if self._approvals("approved", Approval.select()).where(same).exists():
+            return None
+        if denial := self._approvals("denied", Approval.select()).where(same).first():
+            return str(denial.reason or "no reason given")
+        with self._writing():
+            approval = Approval.create(
+                task=self.task.id,
+                kind=question.kind,
+                action=question.action,
+                digest=question.digest,
+                why=question.why,
+                state="pending",
+            )
+            reason = f"waits for a{approval.id}: {question.why}"
+            transitions.move(self.task.id, [State.RUNNING], State.PARKED, f"parked: {reason}", reason=reason, crashes=0)
+        raise Parked
+
+    def show(self, activity: str) -> None:
+        self.activity = activity
+
+    def publish_activity(self) -> None:
+        Task.update(activity=self.activity).where(self._fenced).execute()
+
+    def set_base(self, tree: str) -> None:
+        with self._writing(base=tree):
+            self.task.base = tree
+
+    def release(self, why: str | None = None, **fields: Any) -> None:
+        with self._writing():
+            transitions.move(self.task.id, [State.RUNNING], State.QUEUED, why, **fields)
+
+    def finish(self, outcome: Outcome) -> None:
+        require_free_space()
+        with self._writing():
+            transitions.finish(self.task, outcome)
+
+    @property
+    def _fenced(self) -> Any:
+        return (Task.id == self.task.id) & (Task.fence == self.task.fence)
+
+    def _approvals(self, state: str, query: Any) -> Any:
+        return query.where(Approval.task == self.task.id, Approval.state == state)
+
+    @contextmanager
+    def _writing(self, **fields: Any) -> Iterator[None]:
+        now = time.monotonic()  # stands still during a suspend, which is therefore not charged
+        elapsed = round((now - self._charged_until) * 1000)
+        with database.atomic():
+            if not Task.update(milliseconds=Task.milliseconds + elapsed, **fields).where(self._fenced).execute():
+                raise Interrupted
+            yield
+        self._charged_until = now
+
+
+def require_free_space() -> None:
+    """On a full disk checks fail for no fault of the task's; such a result must not be recorded."""
+    if shutil.disk_usage(Path(database.database).parent).free < LEAST_FREE_BYTES:
+        raise storage_error(OSError("the disk is full"))

@@ -1,0 +1,117 @@
+"""Finding tasks."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from graphlib import TopologicalSorter
+from typing import Any
+
+import peewee
+
+from runner.core.errors import UsageError
+from runner.core.states import UNFINISHED, State
+from runner.core.steps import AnyStep
+from runner.store.tables import CLAIM_ORDER, Approval, Batch, Entry, Member, Need, Task, database
+
+Scope = Any  # a condition on Task
+EVERYTHING: Scope = peewee.SQL("TRUE")
+NUMBER = r"[0-9]{1,18}"
+
+
+def in_batch(batch_id: int) -> Scope:
+    # Not IN, which would list the whole batch for every claim.
+    return peewee.fn.EXISTS(Member.select().where(Member.batch == batch_id, Member.task == Task.id))
+
+
+def in_begun_batches() -> Scope:
+    """Unfinished work that was once under way, with the rest of its batch."""
+    begun = Task.select(Task.batch).where(Task.started.is_null(False))
+    unfinished = Task.select(Task.batch).where(Task.state.in_(UNFINISHED), Task.batch.in_(begun)).distinct()
+    return Task.batch.in_([task.batch_id for task in unfinished])
+
+
+def named(reference: str) -> Scope:
+    """A task's number, its name (the newest), a for_each name (all its newest items) or a batch (`b2`)."""
+    if re.fullmatch(NUMBER, reference) and reference == str(int(reference)) and _exists(Task.id == int(reference)):
+        return Task.id == int(reference)
+    if re.fullmatch(f"b{NUMBER}", reference) and Batch.get_or_none(id=int(reference[1:])):
+        return in_batch(int(reference[1:]))
+    matching = (Task.name == reference) | (Task.group == reference)
+    members = Member.select().join(Task).where(matching)
+    if newest := members.order_by(Member.batch.desc(), Member.task.desc()).first():
+        return in_batch(newest.batch_id) & matching
+    raise UsageError(f"No task is called {reference!r}. `runner status` lists them.")
+
+
+def any_named(references: Iterable[str]) -> Scope:
+    return peewee.NodeList([named(reference) for reference in references], glue=" OR ", parens=True)
+
+
+def tasks(scope: Scope) -> list[Task]:
+    return list(Task.select().where(scope).order_by(Task.id))
+
+
+def one_task(reference: str) -> Task:
+    found = list(Task.select().where(named(reference)).limit(2))
+    if len(found) != 1:
+        raise UsageError(f"{reference!r} stands for several tasks. Pick one from `runner status {reference}`.")
+    return found[0]
+
+
+def next_in_line(scope: Scope) -> Task | None:
+    task: Task | None = Task.select().where(Task.state == State.QUEUED, scope).order_by(*CLAIM_ORDER).first()
+    return task
+
+
+def can_move(scope: Scope) -> bool:
+    return _exists(Task.state.in_([State.QUEUED, State.RUNNING]) & scope)
+
+
+def count_states(scope: Scope) -> Counter[str]:
+    """By state, but by verdict for those that are done."""
+    label = peewee.fn.COALESCE(Task.verdict, Task.state)
+    return Counter(dict(database.execute(Task.select(label, peewee.fn.COUNT(Task.id)).where(scope).group_by(label))))
+
+
+def attempts(task: Task) -> dict[int, list[AnyStep]]:
+    """The steps since the user last queued the task, by attempt."""
+    steps = defaultdict(list)
+    for entry in Entry.select().where(Entry.task == task.id, Entry.attempt >= task.first_attempt).order_by(Entry.id):
+        steps[entry.attempt].append(entry.step)
+    return dict(steps)
+
+
+def running_owners() -> set[str]:
+    return {task.owner for task in Task.select(Task.owner).where(Task.state == State.RUNNING)}
+
+
+def pending_approvals(scope: Scope) -> list[Approval]:
+    query = Approval.select(Approval, Task.id, Task.name).join(Task).where(Approval.state == "pending", scope)
+    return list(query.order_by(Approval.id))
+
+
+def parents(task_ids: Iterable[int]) -> dict[int, list[int]]:
+    """In file order."""
+    found = defaultdict(list)
+    for chunk in peewee.chunked(task_ids, 10_000):
+        needs = Need.select(Need.task, Need.parent).where(Need.task.in_(chunk)).order_by(Need.id)
+        for task_id, parent_id in database.execute(needs):
+            found[task_id].append(parent_id)
+    return found
+
+
+def with_ancestors(chosen: Iterable[Task]) -> list[Task]:
+    """These tasks and all that they need, parents first."""
+    known = {task.id: task for task in chosen}
+    graph: dict[int, list[int]] = {}
+    frontier = set(known)
+    while frontier:
+        found = parents(frontier)
+        graph |= {task_id: found[task_id] for task_id in frontier}
+        frontier = {parent for task_id in frontier for parent in found[task_id]} - graph.keys()
+    order = TopologicalSorter(dict.fromkeys(sorted(graph), ()) | graph).static_order()
+    return [known.get(task_id) or Task.get_by_id(task_id) for task_id in order]
+
+
+def _exists(scope: Scope) -> bool:
+    return bool(Task.select().where(scope).exists())

@@ -1,0 +1,128 @@
+"""Results into the checkout, onto a branch, and out again; and tasks that need others."""
+
+from tests.support.night import CALC, FIX, call, command, write
+from tests.support.repos import git, write_files
+
+FIXED = CALC.replace("a - b", "a + b")
+
+
+def task(name, **keys):
+    return {"name": name, "goal": f"Do {name}.", **keys}
+
+
+def replies(**scripts):
+    return {f"Do {name}.": script for name, script in scripts.items()}
+
+
+def test_apply_merges_with_later_edits_twice_is_nothing_and_rollback_keeps_them(night):
+    night.plan(replies=[FIX]).run()
+    write_files(night.repo, {"calc.py": CALC + "# mine\n"})
+    night("apply", "fix")
+    assert "already applied" in night("apply", "fix")
+    assert night.read("calc.py") == FIXED + "# mine\n"
+    write_files(night.repo, {"calc.py": FIXED + "# mine\n# more\n"})
+    night("rollback", "fix")
+    assert night.read("calc.py") == CALC + "# mine\n# more\n"
+    assert not night.show()["applied"]
+
+
+def test_conflicts_change_nothing(night):
+    night.plan(replies=[FIX, write("new.txt", "new\n")]).run()
+    mine = CALC.replace("a - b", "b + a")
+    write_files(night.repo, {"calc.py": mine})
+    assert "calc.py" in night("apply", "fix", code=1)
+    assert (night.read("calc.py"), (night.repo / "new.txt").exists()) == (mine, False)
+    write_files(night.repo, {"calc.py": CALC})
+    night("apply", "fix")
+    write_files(night.repo, {"calc.py": mine})
+    night("rollback", "fix", code=1)
+    assert (night.read("calc.py"), night.read("new.txt")) == (mine, "new\n")
+
+
+def test_other_verdicts_need_force(night):
+    night.plan(replies=[FIX], check=[]).run(code=1)
+    night("apply", "--verified")
+    assert "--force" in night("apply", "fix", code=1)
+    assert night.read("calc.py") == CALC
+    night("apply", "fix", "--force")
+    assert night.read("calc.py") == FIXED
+
+
+def test_the_task_that_breaks_the_sum_is_left_out_with_its_child(night):
+    tasks = [task("a"), task("b"), task("c"), task("child", needs=["b"])]
+    scripts = {name: [write(f"{name}.txt", "x\n")] for name in ("a", "b", "c", "child")}
+    night.plan(*tasks, replies=replies(**scripts), check="! test -f a.txt -a -f b.txt").run()
+    assert "b: left out" in night("apply", "--verified", code=1)
+    assert sorted(path.name for path in night.repo.glob("[abc]*.txt")) == ["a.txt", "c.txt"]
+    night("apply", "child", "--no-check")
+    assert (night.repo / "b.txt").exists()
+
+
+def test_a_branch_has_a_commit_for_each_task_and_none_of_the_users_edits(night):
+    write_files(night.repo, {"notes.txt": "uncommitted\n"})
+    tasks = [task("child", needs=["parent"]), task("parent")]
+    night.plan(*tasks, replies=replies(parent=[FIX], child=[write("new.txt", "x\n")])).run()
+    night("apply", "--verified", "--branch", "night")
+    assert git(night.repo, "log", "--format=%s", "--name-only", "main..night").split() == [
+        *("Do", "child", "new.txt"),
+        *("Do", "parent", "calc.py"),
+    ]
+    assert git(night.repo, "status", "--short") == " M notes.txt"
+
+
+def test_a_child_starts_from_all_its_ancestors_and_shows_only_its_own_change(night):
+    tasks = [
+        task("top"),
+        task("left", needs=["top"]),
+        task("right", needs=["top"]),
+        task("end", needs=["left", "right"]),
+    ]
+    scripts = replies(
+        top=[write("top.txt", "first\n")],
+        left=[write("top.txt", "second\n")],
+        right=[write("right.txt", "right\n")],
+        end=[command("cat top.txt right.txt > end.txt")],
+    )
+    night.plan(*tasks, replies=scripts, check="true").run()
+    assert night.show("end")["changed_files"] == ["end.txt"]
+    night("apply", "end")
+    assert night.read("end.txt") == "second\nright\n"
+
+
+def test_children_are_skipped_and_queued_again_when_a_retry_mends_their_parent(night):
+    tasks = [task("parent"), task("child", needs=["parent"]), task("grandchild", needs=["child"])]
+    night.plan(*tasks, replies=replies(parent=[])).run(code=1)
+    assert night.states() == {"parent": "failed", "child": "skipped", "grandchild": "skipped"}
+    night.plan(*tasks, replies=replies(parent=[FIX], child=[write("c", "c")], grandchild=[write("g", "g")]))
+    night("retry", "parent")
+    night("resume")
+    assert set(night.states().values()) == {"verified"}
+
+
+def test_a_child_of_conflicting_parents_is_skipped(night):
+    tasks = [task("a"), task("b"), task("child", needs=["a", "b"])]
+    scripts = replies(a=[write("notes.txt", "a\n")], b=[write("notes.txt", "b\n")])
+    night.plan(*tasks, replies=scripts, check="true").run(code=1)
+    assert (night.show("child")["verdict"], "notes.txt" in night.show("child")["reason"]) == ("skipped", True)
+
+
+def test_for_each_over_findings_and_an_item_that_needs_nothing(night):
+    write_files(night.repo, {"a.txt": "TODO\n", "b.txt": "TODO\n", "c.txt": "fine\n"})
+    sweep = {"name": "sweep", "goal": "Clear {item}.", "check": "! grep -q TODO {item}"}
+    tasks = [
+        sweep | {"for_each": {"findings": "! grep -Hn TODO *.txt"}},
+        sweep | {"name": "idle", "for_each": ["c.txt"]},
+    ]
+    scripts = {f"Clear {name}.": [write(name, "done\n")] for name in ("a.txt", "b.txt")} | {"Clear c.txt.": []}
+    night.plan(*tasks, replies=scripts).run()
+    assert night.states() == {"sweep[a.txt]": "verified", "sweep[b.txt]": "verified", "idle[c.txt]": "unchanged"}
+    night("apply", "sweep")
+    assert night.read("b.txt") == "done\n"
+
+
+def test_in_a_monorepo_only_the_tasks_folder_may_change(night):
+    write_files(night.repo, {"part/value.txt": "old\n"})
+    script = [call("read_file", path="../notes.txt"), write("../notes.txt", "x"), write("value.txt", "new\n")]
+    night.plan(replies=script, repo=str(night.repo / "part"), check="grep -q new value.txt").run()
+    assert "one\ntwo" in night.prompts[1]
+    assert night.show()["changed_files"] == ["part/value.txt"]
