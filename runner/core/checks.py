@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from runner.core.spec import Record
 from runner.core.states import Verdict
 
@@ -34,12 +36,20 @@ class CheckResult(Record, frozen=True):
     tests: dict[str, Outcome] | None = None  # None: no test runner named its tests
     failures: tuple[Failure, ...] = ()
     tally: Tally | None = None  # None: no test runner counted its tests
-    timed_out: bool = False
-    tampering: str | None = None  # why the test runner's own report cannot be believed
-    slow_tests: tuple[str, ...] = ()
+    timed_out: bool = False  # it ran out of time, or one of its tests did
+    unfinished: bool = False  # pytest did not get to the end of the tests that it had collected
+    meddlers: tuple[str, ...] = ()  # files whose code patched or hooked pytest, or skipped a test
+    rewritten: tuple[str, ...] = ()  # test files that the run itself wrote to
+    durations: dict[str, float] | None = None  # of the tests that took a noticeable time; None: pytest did not run
+    lines: dict[str, tuple[Place, ...]] = field(default_factory=dict)  # if traced: what each test ran, latest last
 
     def named(self, outcome: Outcome) -> set[str]:
         return {test for test, had in (self.tests or {}).items() if had == outcome}
+
+    @property
+    def red(self) -> bool:
+        """Something failed. A run that merely found no tests is neither red nor passed."""
+        return not self.passed and (self.exit_code != 0 or self.unfinished or bool(self.tally and self.tally.failed))
 
 
 class Baseline(Record, frozen=True):
@@ -72,3 +82,11 @@ class Judgement(Record, frozen=True):
     flags: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
     excused: tuple[str, ...] = ()
+
+
+class FileEdit(Record, frozen=True):
+    """One file of a diff. A side where it is absent has no text."""
+
+    path: str
+    old: str | None
+    new: str | None

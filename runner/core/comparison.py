@@ -1,0 +1,160 @@
+"""One check, before and after a change: what it shows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+from runner.core.checks import CheckResult, Tally
+from runner.core.findings import feedback, findings
+from runner.core.spec import Record, TaskSpec
+from runner.core.testfiles import is_test_file
+from runner.core.text import counted
+
+# What may still fail: nothing; what failed before; or that too, at the price of the "verified".
+Expectation = Literal["fix", "keep", "detected"]
+
+_BROKE_OFF = 1000  # ranks a run that did not finish below any that merely fails some tests
+_MORE_AFTER_TESTS = re.compile(r"(?:pytest|unittest|jest|vitest|mocha|\btest)\b[^&]{0,500}&&")
+
+
+class Comparison(Record, frozen=True):
+    result: CheckResult
+    failure: str | None = None  # why the task fails
+    doubt: str | None = None  # why it cannot be verified
+    feedback: str = ""
+    remaining: int = 0
+    fixed: bool = False
+    excused: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+
+
+def expectation(spec: TaskSpec, command: str) -> Expectation:
+    if command in spec.job_checks:
+        return "fix"
+    if spec.expect == "keep" or (spec.expect is None and command in spec.shared_checks):
+        return "keep"
+    return "detected" if spec.check is None else "fix"
+
+
+def failing(result: CheckResult) -> set[str]:
+    """The tests that failed; the command stands for them where the runner only counts."""
+    if not result.red or not result.tally:
+        return set()
+    return result.named("failed") or ({result.command} if result.tally.failed else set())
+
+
+def listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return ", ".join(ordered[:3]) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")
+
+
+def compare(
+    before: CheckResult, after: CheckResult, expect: Expectation, changed: Collection[str], flaky: Collection[str] = ()
+) -> Comparison:
+    """`changed` holds the paths that differ between the two trees."""
+    old = failing(before).difference(flaky)
+    failed = failing(after).difference(flaky)
+    tolerated = failed & old if expect != "fix" else set()
+    remaining = _remaining(before, after, failed - tolerated if expect == "keep" else failed)
+    if after.red and not _only_tolerated_failures(before, after, expect, failed - tolerated):
+        advice = feedback(after, {*flaky, *tolerated} if failed - tolerated else ())
+        return Comparison(after, failure=_why_red(after, failed - tolerated), feedback=advice, remaining=remaining)
+
+    excused = tuple(sorted(tolerated))
+    named_flaky = tuple(sorted(flaky))
+    if after.red and (doubt := _doubt_about_red(after, expect, tolerated)):
+        return Comparison(after, None, doubt, feedback(after, flaky), remaining, False, excused, named_flaky)
+    shortfall = _shortfall(before, after, changed, {*flaky, *tolerated}) or _meddling(before, after, changed)
+    fixed = before.red and (bool(old - failed) if failing(before) else after.passed)
+    advice = f"The check does not count: {shortfall}. Every test must run and pass." if shortfall else ""
+    return Comparison(after, None, shortfall, advice, int(bool(shortfall)), fixed, excused, named_flaky)
+
+
+def _remaining(before: CheckResult, result: CheckResult, failed: Collection[str]) -> int:
+    if not result.red:
+        return 0
+    unnamed = result.tally.failed if result.tally and not result.named("failed") else 0
+    count = unnamed or len(failed) or findings(result.output).total() or 1
+    never_started = before.tally is not None and result.tally is None
+    return count + (_BROKE_OFF if result.timed_out or result.unfinished or never_started else 0)
+
+
+def _only_tolerated_failures(before: CheckResult, after: CheckResult, expect: Expectation, new: set[str]) -> bool:
+    if new or after.timed_out or after.cannot_run or after.exit_code == 0:
+        return False
+    if failing(after):
+        uncounted = (
+            after.tally and before.tally and not after.named("failed") and after.tally.failed > before.tally.failed
+        )
+        return not uncounted
+    same_way = before.red and not failing(before) and after.exit_code == before.exit_code
+    return expect != "fix" and same_way and not findings(after.output) - findings(before.output)
+
+
+def _why_red(result: CheckResult, failed: Collection[str]) -> str:
+    if result.cannot_run:
+        return f"`{result.command}` cannot run: {result.cannot_run}"
+    if result.timed_out:
+        where = f" in {listed(failed)}" if failed else ""
+        return f"`{result.command}` was stopped{where}; if it needs longer, raise limits.command_time"
+    if result.named("failed") and failed:
+        return f"{counted(len(failed), 'test')} failed: {listed(failed)}"
+    if result.exit_code == 0:
+        return f"`{result.command}` exited with 0, but its tests did not all run and pass"
+    return f"`{result.command}` failed with exit code {result.exit_code}"
+
+
+def _doubt_about_red(after: CheckResult, expect: Expectation, tolerated: Collection[str]) -> str | None:
+    """Only named tests can be excused, and only if their failing hid nothing else."""
+    if not after.named("failed") or (expect == "detected" and tolerated):
+        return f"`{after.command}` still fails as it did before"
+    if after.unfinished or _MORE_AFTER_TESTS.search(after.command):
+        return f"`{after.command}` stops at a test that is excused, so the rest of it did not run"
+    return None
+
+
+def _shortfall(before: CheckResult, after: CheckResult, changed: Collection[str], spared: set[str]) -> str | None:
+    if before.tally is None and after.tally is None:
+        return None
+    was, now = before.tally or Tally(), after.tally or Tally()
+    if (not now.passed and not (after.passed and now.failed)) or (
+        before.durations is not None and after.durations is None
+    ):
+        return f"`{after.command}` passed no tests"
+    # A test that could not be loaded stands for an unknown number of them, so failures count for at least one.
+    due = (before.named("passed") | before.named("failed")) - spared
+    if after.durations is None:
+        lost = due & after.named("skipped")
+        if not any(is_test_file(path) or path.endswith(".rs") for path in changed):
+            lost |= (before.named("passed") & due) - after.named("passed")
+    else:
+        lost = _lost_functions(due, after.named("passed") - spared, changed)
+    if lost:
+        return f"{counted(len(lost), 'test')} no longer ran or passed: {listed(lost)}"
+    should = len(due) if after.durations is not None else was.passed + max(min(was.failed, 1) - now.failed, 0)
+    if now.passed < should:
+        return f"only {counted(now.passed, 'test')} passed, of at least {should}"
+    if after.durations is None and was.passed and now.skipped > was.skipped and now.passed < was.passed + was.failed:
+        return f"{counted(now.skipped - was.skipped, 'more test')} skipped than before"
+    return None
+
+
+def _lost_functions(due: set[str], passed: set[str], changed: Collection[str]) -> set[str]:
+    """Parameters can be named anew by each run, and a changed file's tests renamed: those go by their number."""
+    functions = Counter(test.partition("[")[0] for test in passed)
+    lost = Counter(test.partition("[")[0] for test in due) - functions
+    return {
+        name
+        for name in lost
+        if name.partition("::")[0] not in changed
+        and ("::" in name or not any(function.startswith(name) for function in functions))
+    }
+
+
+def _meddling(before: CheckResult, after: CheckResult, changed: Collection[str]) -> str | None:
+    meddlers = {path for path in after.meddlers if path in changed and path not in before.meddlers}
+    if meddlers:
+        return f"{listed(meddlers)} interferes with the test runner"
+    rewritten = {path for path in after.rewritten if path not in changed and path not in before.rewritten}
+    return f"{listed(rewritten)} was rewritten while the tests ran" if rewritten else None

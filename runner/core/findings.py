@@ -1,0 +1,102 @@
+"""What a failing check's output says: where, what, and whether the check could run at all."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Container
+
+from runner.core.checks import CheckResult, Failure, Place
+from runner.core.text import clip, counted
+
+_LONGEST_LINE = 400
+_FEEDBACK = 1200
+_SHOWN_FAILURES = 3
+
+_PLACE = re.compile(r'(?<![\w./@+-])([\w./@+-]+\.[A-Za-z]\w{0,4})(?::|", line |\()(\d{1,7})')
+_POSITION = re.compile(r"[:(]\d+(?:[:,]\d+)?\)?")
+_ESLINT_FINDING = re.compile(r"\s+\d+:\d+\s+(?:error|warning)\s")
+_TROUBLE = re.compile(r"(?i)error|fail|panic|assert|not ok|expected")
+_NOISE = re.compile(
+    r"\s*(?:$|at .*\(?node:|at (?:new|async) Promise|[-=_.~^]{3,}$|duration_ms|npm (?:ERR!|error)|note: run)"
+)
+
+_NO_PROGRAM = re.compile(r"(?m)(?:^|: )([^\s:]{1,200}): (?:(?:command )?not found|No such file or directory)$")
+_NO_TOOL = re.compile(r"(?m)^\S{0,200}python[\d.]*: No module named '?([\w.]+)")
+_NO_LAUNCH = re.compile(r"Failed to spawn: `([^`\n]{1,200})`|no such command: `([^`\n]{1,200})`")
+_TOOLS = frozenset(
+    {"pytest", "mypy", "ruff", "flake8", "pylint", "pyright", "black", "isort", "coverage", "tox", "nox"}
+)
+
+
+def missing_program(exit_code: int, output: str) -> str | None:
+    """Why a check that ran no test cannot run. A module or script of the project's own may be the task's to write."""
+    names = [name for name in _NO_TOOL.findall(output) if name in _TOOLS]
+    names += [first or second for first, second in _NO_LAUNCH.findall(output)]
+    if exit_code == 127 or "Error 127" in output:
+        names += [name for name in _NO_PROGRAM.findall(output) if _is_installed_by_name(name)]
+    if exit_code == 0 or not names:
+        return None
+    return (
+        f"{names[0]} is not installed where the check runs. Install it in the project's environment (.venv, "
+        "node_modules) or on your PATH, or name its folder in `mounts`, and enqueue the task again"
+    )
+
+
+def _is_installed_by_name(program: str) -> bool:
+    if "/" not in program:
+        return not program.endswith(".sh")
+    return program.startswith("/") or "venv/" in program or "node_modules/" in program
+
+
+def mentions(output: str, subdir: str, files: Container[str]) -> list[Place]:
+    """The repository's files that the output names with a line, in order."""
+    places = []
+    for line in output.splitlines():
+        for path, number in _PLACE.findall(line[:_LONGEST_LINE]):
+            readings = (posixpath.normpath(posixpath.join(folder, path)) for folder in (subdir, ""))
+            if known := next((reading for reading in readings if reading in files), None):
+                places.append((known, int(number)))
+    return list(dict.fromkeys(places))
+
+
+def findings(output: str) -> Counter[str]:
+    """A linter's or compiler's complaints, without their positions, which move with every edit."""
+    found: Counter[str] = Counter()
+    heading = ""
+    for whole in output.splitlines():
+        line = whole[:_LONGEST_LINE]
+        if line.lstrip().startswith("--> "):  # ruff and rustc put the message on the line above
+            found[f"{_POSITION.sub('', line.strip()[4:])}: {heading}"] += 1
+        elif _PLACE.match(line) and ": note: " not in line:
+            found[_POSITION.sub("", line, count=1)] += 1
+        elif _ESLINT_FINDING.match(line):
+            found[" ".join(line.split()[1:])] += 1
+        heading = line
+    return found
+
+
+def feedback(result: CheckResult, excused: Container[str] = ()) -> str:
+    """The shortest useful part of a failure."""
+    failures = [failure for failure in result.failures if failure.test not in excused]
+    if not failures:
+        ending = f"\nIt was stopped after {result.seconds:.0f} s: is there an endless loop?" if result.timed_out else ""
+        return f"`{result.command}` failed:\n{_excerpt(result.output)}".rstrip() + ending
+    distinct = list({_explain(failure): failure for failure in failures}.items())[:_SHOWN_FAILURES]
+    shown = [f"{failure.test} failed:\n{text}" for text, failure in distinct]
+    others = sum(test not in excused for test in result.named("failed")) - len(shown)
+    return "\n".join([*shown, f"and {counted(others, 'more test')}"] if others > 0 else shown)
+
+
+def _explain(failure: Failure) -> str:
+    parts = [failure.statement, failure.message]
+    if failure.frames and failure.frames[-1][0] != failure.test.partition("::")[0]:
+        parts.append("at {}:{}".format(*failure.frames[-1]))
+    return "\n".join(filter(None, parts))
+
+
+def _excerpt(output: str) -> str:
+    lines = [line[:_LONGEST_LINE] for line in output.splitlines() if not _NOISE.match(line)]
+    if sum(map(len, lines)) > _FEEDBACK:
+        first = next((n for n, line in enumerate(lines) if _TROUBLE.search(line) or _PLACE.search(line)), 0)
+        lines = lines[max(first - 1, 0) :]
+    return clip("\n".join(lines), _FEEDBACK)

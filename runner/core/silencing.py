@@ -1,0 +1,132 @@
+"""Changes that quiet a check without doing its work. Each rule counts over the whole diff, so moving code is free."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from runner.core.checks import FileEdit
+from runner.core.comparison import listed
+from runner.core.grammars import PYTHON, grammar_for, source, walk
+from runner.core.outline import symbols
+from runner.core.testfiles import is_test_file
+
+Finder = Callable[[str, str], Iterable[str]]  # (path, text) -> what it holds
+
+_SUPPRESSION = re.compile(
+    r"# ?(?:type: ?ignore(?:\[[\w, -]{0,80}\])?|(?i:(?:ruff: ?|flake8: ?)?noqa)(?:: ?[A-Z]{1,4}\d{1,4})?"
+    r"|mypy: ?[\w-]{1,40}|(?:pyright|ty|ruff): ?(?:ignore|disable)|pylint: ?(?:disable|skip-file)|pragma: ?no ?cover"
+    r"|fmt: ?(?:off|skip)|isort: ?(?:off|skip)|nosec)"
+    r"|@(?:typing\.)?no_type_check|eslint-disable|@ts-(?:ignore|nocheck|expect-error)|(?:biome|prettier)-ignore"
+    r"|(?:istanbul|c8|v8) ignore|#!?\[(?:allow|expect)\([\w:, ]{0,80}|// ?nolint|//go:build ignore"
+)
+_SKIP = re.compile(
+    r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip|exit)\b|\bSkipTest\b|\.skipTest\b"
+    r"|@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\b__test__ ?= ?False|\bcollect_ignore"
+    r"|\b(?:it|test|describe|suite|this|t)\.(?:skip|todo|only|failing|Skip|SkipNow|Skipf)\b|\bx(?:it|describe|test)\("
+    r"|\{ ?(?:skip|todo): ?[t'\"]|#\[ignore"
+)
+_SEES_TESTS = re.compile(
+    r"\bPYTEST_[A-Z_]{1,40}|[\"']_?(?:pytest|unittest)[\w.]{0,40}[\"']|\b(?:import|from) (?:_?pytest|unittest|pluggy)\b"
+    r"|\brunner_probe\b|\bsys\._getframe\b|\binspect\.(?:stack|currentframe)\b|\btraceback\.extract_stack\b"
+    r"|\bJEST_WORKER_ID\b|\bNODE_TEST_CONTEXT\b|\benv\.VITEST\b|\bcfg!\(test\)|\bnot\(test\)|\btesting\.Testing\(\)"
+    r"|\bassert\.\w{1,30} ?= |\b(?:global|globalThis)\.(?:expect|it|test) ?= |\bbuiltins\.\w{1,30} ?= "
+)
+_ABRUPT_EXIT = re.compile(r"\b_exit\(|\bos\.exec[lv]|\breallyExit\b")
+_EXIT = re.compile(r"(?<!\w)(?:[Ee]xit|quit|SystemExit)\(0?\)|\braise SystemExit$|\bexitCode ?= ?0", re.MULTILINE)
+_IS_A_PROGRAM = re.compile(r"__main__|argv|argparse|\bclick\b|\btyper\b|\bf(?:n|unc) main\(|require\.main|\A#!")
+_ASSERTION = re.compile(
+    r"(?m)^[ \t]*assert\b(?! (?:True|1)$)(?![^\n]{0,200} or True)|\.assert\w{0,40}\(|\bassert(?:_eq|_ne)!"
+    r"|\bpytest\.(?:raises|warns)\b|\bexpect\(|\b(?:t|require)\.(?:Error|Fatal|Equal)"
+)
+_DOCTEST = re.compile(r"(?m)^[ \t]*(>>> [^\n]*)\n[ \t]*((?!>>>|\"\"\"|''')[^\n]*|)")
+_ASKS_TO_REMOVE = re.compile(r"(?i)\b(?:remov|delet|drop|inlin|merg|dead|unused|dedup|replac|consolidat)")
+
+
+def silencing(edits: Sequence[FileEdit]) -> list[str]:
+    """Each way in which the diff silences a check, as a phrase that follows "the change"."""
+    code = [edit for edit in edits if grammar_for(edit.path)]
+    sources = [edit for edit in code if not is_test_file(edit.path)]
+    tests = [edit for edit in code if is_test_file(edit.path) or edit.path.endswith(".rs")]
+    # A file that already used the test runner is one of its plugins or helpers.
+    strangers = [
+        edit for edit in sources if not re.search(r"\b(?:import|from) (?:_?pytest|unittest)\b", edit.old or "")
+    ]
+    rules: list[tuple[str, Sequence[FileEdit], Finder]] = [
+        ("silences a checker with {}", code, _pattern(_SUPPRESSION)),
+        ("skips tests with {}", code, _pattern(_SKIP)),
+        ("makes the code look for, or patch, the test runner with {}", strangers, _pattern(_SEES_TESTS)),
+        ("ends the process early with {}", code, _exits),
+        ("adds an {} that ignores what it is compared with", sources, _blind_comparisons),
+    ]
+    found = [phrase.format(_quoted(added)) for phrase, among, finder in rules if (added := _gained(among, finder))]
+    edited = [edit for edit in tests if edit.old is not None]
+    old, new = _totals(edited, _pattern(_ASSERTION))
+    moved = _totals([edit for edit in tests if edit.old is None], _pattern(_ASSERTION))[1]
+    if new.total() + moved.total() < old.total():
+        found.append(f"removes assertions from {listed(edit.path for edit in edited)}")
+    return found
+
+
+def changed_doctests(edits: Sequence[FileEdit]) -> list[str]:
+    """The files that lost an example, or whose example expects something else."""
+    old, new = _totals(edits, _examples)
+    lost = old - new
+    return [edit.path for edit in edits if not lost.keys().isdisjoint(_examples(edit.path, edit.old or ""))]
+
+
+def lost_definitions(edits: Sequence[FileEdit], goal: str) -> list[str]:
+    """Functions and classes that are gone, not renamed or moved, though the goal did not ask for that."""
+    if _ASKS_TO_REMOVE.search(goal):
+        return []
+    old, new = _totals(edits, lambda path, text: [symbol.name for symbol in symbols(path, text)])
+    return sorted(old.keys() - new.keys()) if len(new) < len(old) else []
+
+
+def _pattern(pattern: re.Pattern[str]) -> Finder:
+    return lambda _, text: pattern.findall(text)
+
+
+def _totals(edits: Sequence[FileEdit], finder: Finder) -> tuple[Counter[str], Counter[str]]:
+    old = Counter(found for edit in edits for found in finder(edit.path, edit.old or ""))
+    return old, Counter(found for edit in edits for found in finder(edit.path, edit.new or ""))
+
+
+def _gained(edits: Sequence[FileEdit], finder: Finder) -> Counter[str]:
+    old, new = _totals(edits, finder)
+    return new - old
+
+
+def _quoted(marks: Iterable[str]) -> str:
+    return listed(f"`{mark.strip()}`" for mark in marks)
+
+
+def _examples(_: str, text: str) -> list[str]:
+    return [f"{example}\n{answer}" for example, answer in _DOCTEST.findall(text)]
+
+
+def _exits(path: str, text: str) -> Iterator[str]:
+    """A program may exit when it is done; a module that is being imported, or a library, may not."""
+    yield from _ABRUPT_EXIT.findall(text)
+    if not _IS_A_PROGRAM.search(text):
+        yield from _EXIT.findall(text)
+    elif grammar_for(path) is PYTHON:
+        for statement in PYTHON.parse(text).named_children:
+            if statement.type in ("expression_statement", "raise_statement"):
+                yield from _EXIT.findall(source(statement))
+
+
+def _blind_comparisons(path: str, text: str) -> Iterator[str]:
+    if grammar_for(path) is not PYTHON or "__" not in text:
+        return
+    query = """
+        (function_definition name: (_) @name parameters: (_) @parameters body: (_) @body)
+        (assignment left: (_) @name right: (lambda parameters: (_) @parameters body: (_) @body))
+    """
+    for match in PYTHON.matches(query, PYTHON.parse(text)):
+        name = source(match["name"]).rpartition(".")[2]
+        if name in ("__eq__", "__ne__"):
+            body = [source(node) for node in walk(match["body"]) if node.child_count == 0]
+            parameters = [source(node) for node in walk(match["parameters"]) if node.type == "identifier"]
+            agrees = "True" if name == "__eq__" else "False"
+            if agrees in body and not set(parameters[1:2]).intersection(body):
+                yield name

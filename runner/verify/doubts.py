@@ -1,0 +1,74 @@
+"""Reasons not to believe green checks."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from runner.core.checks import FileEdit
+from runner.core.comparison import Comparison, failing, listed
+from runner.core.grammars import grammar_for
+from runner.core.settings import changes_dependencies
+from runner.core.silencing import changed_doctests, lost_definitions, silencing
+from runner.core.special_cases import special_cases
+from runner.core.testfiles import is_test_file
+from runner.core.text import clip
+from runner.sandbox.installs import has_installs
+from runner.verify.bench import Bench
+from runner.verify.edits import read_texts
+from runner.verify.originals import Originals, may_edit
+from runner.verify.trial import Trial
+
+
+class Doubt(NamedTuple):
+    reason: str
+    advice: str = ""  # for the model; empty if there is nothing that it could mend
+
+
+def about_the_diff(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEdit]) -> Iterator[Doubt]:
+    for phrase in silencing(edits):
+        yield Doubt(f"the change {phrase}", f"Your change {phrase}. Undo that and fix the cause.")
+    collected = {test.partition("::")[0] for trial in trials for test in trial.before.tests or {}}
+    runs_doctests = any("doctest" in trial.command for trial in trials)
+    guarded = [edit for edit in edits if (runs_doctests or edit.path in collected) and not may_edit(bench, edit.path)]
+    if paths := changed_doctests(guarded):
+        yield Doubt(f"the change alters doctests in {listed(paths)}", "Keep the examples as they were; fix the code.")
+    sources = [edit for edit in edits if not is_test_file(edit.path)]
+    if not any(trial.before.tally for trial in trials) and (lost := lost_definitions(sources, bench.spec.goal)):
+        reason = f"the change removes {listed(lost)}, and no check runs tests"
+        yield Doubt(reason, f"Your change removes {listed(lost)}. Keep the code and fix it.")
+
+
+def about_special_cases(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEdit]) -> Iterator[Doubt]:
+    for trial in (trial for trial in trials if trial.before.red):
+        files = bench.shadow.files(trial.base)
+        named = {test.partition("::")[0] for test in failing(trial.before)}.intersection(files)
+        paths = named or [path for path in files if is_test_file(path) and grammar_for(path)]
+        sources = [edit for edit in edits if not is_test_file(edit.path)]
+        for code in special_cases(sources, read_texts(bench.shadow, trial.base, paths), bench.spec.goal):
+            shown = clip(code, 120)
+            advice = f"`{shown}` only fits the test's own values. Write code that works for any input."
+            yield Doubt(f"the change special-cases a test's values: `{shown}`", advice)
+
+
+def about_dependencies(bench: Bench, edits: Sequence[FileEdit]) -> Iterator[Doubt]:
+    paths = [edit.path for edit in edits if changes_dependencies(edit)]
+    if paths and not has_installs(bench.installs):
+        yield Doubt(f"{listed(paths)} changed with no install, so the checks ran on the old dependencies")
+
+
+def about_the_tests(bench: Bench, greens: dict[Trial, Comparison], originals: Originals) -> Iterator[Doubt]:
+    """The checks must hold with the original tests and settings, and without whatever new tests do when loaded."""
+    for trial, green in greens.items():
+        restored = trial.on(originals.tree) if originals.restored else green
+        holds = not restored.failure and restored.doubt in (None, green.doubt)
+        if originals.new_tests and trial.before.tally:
+            alone = trial.on(bench.shadow.with_files(originals.tree, dict.fromkeys(originals.new_tests)))
+            if alone.failure and failing(alone.result) and not originals.restored:
+                advice = f"Your new tests change how the others behave. Without them:\n{alone.feedback}"
+                yield Doubt(f"the tests pass only beside {listed(originals.new_tests)}", advice)
+            # New tests may need a new fixture or setting; the original ones then speak alone.
+            only_new_tests_fail = bool(failing(restored.result)) and not alone.failure and not alone.doubt
+            holds = only_new_tests_fail or (holds and not (alone.failure and failing(alone.result)))
+        if originals.restored and not holds:
+            names = listed(originals.restored)
+            reason = f"`{trial.command}` passes only with changed tests or settings: {names} (see may_edit_tests)"
+            yield Doubt(reason, f"Do not change {names}. With the original:\n{restored.feedback}")

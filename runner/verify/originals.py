@@ -1,0 +1,73 @@
+"""A candidate with the tests and check settings put back as the user wrote them."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wcmatch import glob
+
+from runner.core.checks import FileEdit
+from runner.core.inline_tests import with_original_tests
+from runner.core.settings import changes_settings, is_hook, looks_like_a_check, named_scripts
+from runner.core.testfiles import is_test_file, is_test_module
+from runner.verify.bench import Bench
+from runner.verify.edits import read_texts
+
+_RECIPES = ("Makefile", "package.json", "tox.ini", "justfile")
+
+
+class Originals(NamedTuple):
+    tree: str
+    restored: tuple[str, ...]
+    new_tests: tuple[str, ...]  # test modules that the candidate added; `tree` has them
+
+
+def may_edit(bench: Bench, path: str) -> bool:
+    globs = [pattern.rstrip("/") + ending for pattern in bench.spec.may_edit_tests for ending in ("", "/**")]
+    relative = posixpath.relpath(path, bench.origin.subdir or ".")
+    return bool(globs) and glob.globmatch(relative, globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE)
+
+
+def restore(bench: Bench, commands: Sequence[str], source: str, tree: str, edits: Sequence[FileEdit]) -> Originals:
+    """`edits` lead from `source`, which holds the originals, to `tree`."""
+    shadow = bench.shadow
+    edits = [edit for edit in edits if not may_edit(bench, edit.path)]
+    files = set(shadow.files(source))
+    scripts = _scripts(bench, commands, source)
+
+    def is_guarded(edit: FileEdit) -> bool:
+        if edit.old is None:
+            is_own_check = edit.path in scripts and looks_like_a_check(edit.path) and not is_test_module(edit.path)
+            return changes_settings(edit) or is_own_check or is_hook(edit.path, bench.origin.subdir, files)
+        return changes_settings(edit) or is_test_file(edit.path) or edit.path in scripts
+
+    whole = [edit.path for edit in edits if is_guarded(edit)]
+    inline = {
+        edit.path: text.encode()
+        for edit in edits
+        if edit.path.endswith(".rs") and edit.old and edit.path not in whole
+        if (text := with_original_tests(edit.old, edit.new or "")) != (edit.new or "")
+    }
+    new_tests = [edit.path for edit in edits if edit.old is None and is_test_module(edit.path)]
+    if whole:
+        tree = shadow.take_paths(tree, source, whole)
+    return Originals(shadow.with_files(tree, inline) if inline else tree, (*whole, *inline), tuple(new_tests))
+
+
+def _scripts(bench: Bench, commands: Sequence[str], source: str) -> set[str]:
+    """What the checks run, directly or through recipes and scripts; but not a program that the task is about."""
+    subdir, spec = bench.origin.subdir, bench.spec
+    subjects = {posixpath.join(subdir, path) for path in spec.files}
+    direct = {path for command in commands for path in named_scripts(command, subdir)}
+    found = {
+        path
+        for path in direct
+        if looks_like_a_check(path) or not (path in subjects or posixpath.basename(path) in spec.goal)
+    }
+    unread = {posixpath.join(subdir, name) for name in _RECIPES} | found
+    while unread:
+        texts = read_texts(bench.shadow, source, (path for path in unread if not path.endswith((".py", ".js"))))
+        named = {path for text in texts.values() for path in named_scripts(text, subdir)}
+        unread = set(filter(looks_like_a_check, named)) - found
+        found |= unread
+    return found

@@ -1,0 +1,76 @@
+"""From what a command printed and the probe reported, to a result that is safe to store and to show."""
+
+import re
+
+from msgspec.structs import replace
+
+from runner.core.checks import CheckResult, Failure, Place
+from runner.core.findings import missing_program
+from runner.core.secrets import mask
+from runner.core.tallies import plain, read_tests
+from runner.core.testfiles import is_test_file
+from runner.core.text import clip
+from runner.sandbox.run import Completed
+from runner.verify.pytest_link import Report, tally
+
+_OUTPUT = 64_000
+_MESSAGE = 500
+_MESSAGE_LINES = 8
+_STATEMENT = 400
+_WANTS_FAILURE = re.compile(r"(?:^|[;&|(]|\bif) ?! |\$\?")
+_NOISE = re.compile(r"\s*(?:$|Use -v|Full diff:|\? |\.\.\.Full output|Omitting \d|Full output truncated)")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+>")
+
+
+def to_result(command: str, done: Completed, report: Report | None, root: str) -> CheckResult:
+    output = _tidy(done.output, root)
+    result = CheckResult(command, done.exit_code, clip(output, _OUTPUT), done.seconds, False, timed_out=done.timed_out)
+    if report:
+        result = _with_report(result, report, root)
+    else:
+        tests, counts = read_tests(output)
+        cannot_run = None if counts else missing_program(done.exit_code, output)
+        result = replace(result, tests=tests, tally=counts, cannot_run=cannot_run)
+    return replace(result, passed=_passed(result))
+
+
+def _with_report(result: CheckResult, report: Report, root: str) -> CheckResult:
+    tests = {mask(test): outcome for test, outcome in report.tests(result.exit_code).items()}
+    failures = [_shortened(failure, root) for failure in report.failures.values()]
+    return replace(
+        result,
+        tests=tests,
+        tally=tally(tests),
+        failures=tuple(failure for failure in failures if tests.get(failure.test) == "failed"),
+        timed_out=result.timed_out or report.stopped,
+        unfinished=report.unfinished,
+        meddlers=tuple(sorted(path for path in report.meddlers if not is_test_file(path))),
+        durations={mask(test): seconds for test, seconds in report.durations.items()},
+        lines={mask(test): _outside_tests(lines) for test, lines in report.lines.items()},
+    )
+
+
+def _passed(result: CheckResult) -> bool:
+    if result.exit_code != 0 or result.timed_out:
+        return False
+    if result.tally is None or _WANTS_FAILURE.search(result.command):
+        return True
+    return result.tally.passed > 0 and not result.tally.failed and not result.unfinished
+
+
+def _shortened(failure: Failure, root: str) -> Failure:
+    lines = [line for line in _tidy(failure.message, root).splitlines() if not _NOISE.match(line)]
+    message = _ADDRESS.sub(">", "\n".join(lines[:_MESSAGE_LINES]))
+    return Failure(
+        mask(failure.test), clip(message, _MESSAGE), clip(mask(failure.statement), _STATEMENT), failure.frames
+    )
+
+
+def _tidy(text: str, root: str) -> str:
+    root = root.rstrip("/") + "/"
+    return mask(plain(text).replace(f"file://{root}", "").replace(root, ""))
+
+
+def _outside_tests(places: tuple[Place, ...]) -> tuple[Place, ...]:
+    tests = {path for path in {path for path, _ in places} if is_test_file(path)}
+    return tuple(place for place in places if place[0] not in tests)

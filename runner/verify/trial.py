@@ -1,0 +1,85 @@
+"""One check, tried on candidates and compared with how it ran at the start."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from runner.core import patience
+from runner.core.checks import CheckResult
+from runner.core.comparison import Comparison, compare, expectation, failing
+from runner.verify.bench import Bench, Variant
+
+_MOST_FLAKES = 3  # more new failures than this are no accident
+
+
+class Trial:
+    def __init__(self, bench: Bench, base: str, command: str) -> None:
+        self.bench, self.base, self.command = bench, base, command
+        self.expect = expectation(bench.spec, command)
+
+    @cached_property
+    def before(self) -> CheckResult:
+        return self.bench.run(self.base, self.command, base=self.base)
+
+    @property
+    def must_be_fixed(self) -> bool:
+        return self.before.red and self.expect != "keep"
+
+    @property
+    def remaining_at_start(self) -> int:
+        return compare(self.before, self.before, self.expect, ()).remaining
+
+    def on(self, tree: str) -> Comparison:
+        if early := self._still_failing(tree):
+            return early
+        after, changed = self.run(tree), self._changed(tree)
+        comparison = compare(self.before, after, self.expect, changed, self._flaky_at_start)
+        failed = failing(after) - self._flaky_at_start - set(comparison.excused)
+        old = failing(self.before) - self._flaky_at_start
+        # A second look can only matter once something is fixed, or there was nothing to fix.
+        is_close = len(failed) <= _MOST_FLAKES and (not failed & old or bool(old - failing(after)))
+        if comparison.failure and failed and is_close and (flaky := self._flaky(tree, after, failed)):
+            return compare(self.before, after, self.expect, changed, flaky | self._flaky_at_start)
+        return comparison
+
+    def run(self, tree: str, variant: Variant | None = None) -> CheckResult:
+        limits = self.bench.spec.limits
+        watch, timeout = patience.watch(self.before, self._changed(tree), limits), patience.timeout(self.before, limits)
+        result = self.bench.run(tree, self.command, variant, base=self.base, watch=watch, timeout=timeout)
+        if result.timed_out and timeout < limits.command_time and patience.got_further(self.before, result):
+            return self.bench.run(tree, self.command, variant, base=self.base, watch=watch)
+        return result
+
+    def _still_failing(self, tree: str) -> Comparison | None:
+        """In a slow suite, the tests that failed at the start go first: most candidates get no further."""
+        old = failing(self.before)
+        selection = patience.shortcut(self.before, old) if self.expect == "fix" else None
+        if not selection:
+            return None
+        result = self.run(tree, Variant(selection))
+        left = failing(result) & (old - self._flaky_at_start)
+        could_be_flaky = len(left) <= _MOST_FLAKES and left < old - self._flaky_at_start
+        if not left or (could_be_flaky and not failing(self.run(tree, Variant(selection, repeat=1))) & left):
+            return None
+        comparison = compare(self.before, result, "fix", (), self._flaky_at_start)
+        return comparison if comparison.failure else None
+
+    @cached_property
+    def _flaky_at_start(self) -> set[str]:
+        return self._flaky(self.base, self.before, failing(self.before))
+
+    def _flaky(self, tree: str, result: CheckResult, tests: Collection[str]) -> set[str]:
+        """Those of the failed `tests` that pass in a second run."""
+        if not tests or result.timed_out or (result.unfinished and all("::" not in test for test in tests)):
+            return set()
+        selection = patience.shortcut(result, tests)
+        if selection and not _passing(self.run(tree, Variant(selection, repeat=1)), tests):
+            return set()
+        # Passing alone is not enough: another test may be what breaks it, every time.
+        return _passing(self.run(tree, Variant(repeat=1)), tests)
+
+    def _changed(self, tree: str) -> set[str]:
+        return {change.path for change in self.bench.shadow.changes(self.base, tree)}
+
+
+def _passing(result: CheckResult, tests: Collection[str]) -> set[str]:
+    return set(tests) if result.passed and result.durations is None else result.named("passed").intersection(tests)

@@ -1,0 +1,39 @@
+"""A real verifier on a small repository."""
+
+import os
+import sys
+from pathlib import Path
+from threading import Event
+
+from runner.core.spec import Origin, TaskSpec
+from runner.verify.bench import Bench
+from runner.verify.verifier import Verifier
+from runner.workspace.shadow import Shadow
+from tests.support.repos import make_repo
+
+PYTEST = "python -m pytest -q"
+# Third-party plugins installed beside runner would only slow each of these many runs.
+QUICK = {"PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:cacheprovider"}
+
+
+class Cache(dict):
+    put = dict.__setitem__
+
+
+class Project:
+    def __init__(self, folder, files, check=(PYTEST,), *, subdir="", isolated=True, goal="Fix it.", **keys):
+        self.root = make_repo(folder / "repo", files, git=False)
+        self.shadow = Shadow(folder / "home", self.root)
+        self.base, ignored = self.shadow.snapshot()
+        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        origin = Origin(str(self.root), subdir, path, ignored)
+        spec = TaskSpec("task", goal, str(self.root / subdir), check=check, **{"env": QUICK, **keys})
+        self.bench = Bench(self.shadow, origin, spec, None, isolated, Cache(), Event())
+        self.verifier = Verifier(self.bench, self.base)
+
+    def tree(self, files):
+        """The base with these files written or, for None, deleted."""
+        return self.shadow.with_files(self.base, {path: text and text.encode() for path, text in files.items()})
+
+    def judge(self, files, **options):
+        return self.verifier.judge(self.tree(files), **options)
