@@ -44,11 +44,7 @@ class References:
         """Offsets in strings and comments."""
         spans = [source.span(node) for node in self._strings_for_code(source)]
         if self.is_distinctive:
-            statements = (node.value for node in ast.walk(source.tree) if isinstance(node, ast.Expr))
-            spans += [source.span(node) for node in statements if isinstance(node, ast.Constant)]
-            for comment in source.comments:
-                start = source.line_start(comment.start[0])
-                spans.append((start + comment.start[1], start + comment.end[1]))
+            spans += source.prose()
         for span in spans:
             yield from (match.start() for match in self._word.finditer(source.text, *span))
         for node in strings(source.tree):
@@ -58,6 +54,9 @@ class References:
     def _classify(self, source: Source, occurrence: Any) -> None:
         if any(matches(occurrence) for matches in self._filters):
             self.certain[source].append(occurrence)
+        elif self._symbols.asked_in_vain(occurrence) is not None:
+            if not self._is_member and not self._is_local:
+                self.unsure[source].append(occurrence)
         elif is_attribute(occurrence) and occurrence.is_unsure() and not self._is_foreign(occurrence):
             if self._is_member:
                 self.unsure[source].append(occurrence)
@@ -82,7 +81,7 @@ class References:
                         meanings.append((text, f"({ast.unparse(owner)}).{self._name}"))
                 case ast.Assign([ast.Name("__slots__")], value):
                     meanings += [(text, self._name) for text in strings(value) if text.value == self._name]
-        top = self._symbols.module(source.path).get_scope()
+        top = self._symbols.module(source).get_scope()
         for text, expression in meanings:
             scope = top.get_inner_scope_for_line(text.lineno)
             in_class = scope.get_kind() == "Class" and scope.pyobject.get_attributes().get(expression) is self._pyname
@@ -110,7 +109,7 @@ class References:
 
 def find(symbols: Symbols, name: str, source: Source) -> Iterator[Any]:
     """rope's occurrences of a name in code, whatever they refer to."""
-    yield from occurrences.Finder(symbols, name).find_occurrences(pymodule=symbols.module(source.path))
+    yield from occurrences.Finder(symbols, name).find_occurrences(pymodule=symbols.module(source))
 
 
 def is_attribute(occurrence: Any) -> bool:

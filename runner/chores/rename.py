@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 from click import ClickException
-from rope.base import pynames
 
 from runner.chores.modules import module_name, stale_settings
 from runner.chores.project import report
@@ -26,7 +25,6 @@ from runner.core.text import counted
 @click.argument("new")
 def main(check: bool, unsure: str, file: Path, old: str, new: str) -> None:
     """Rename OLD (`name` or `Class.name`), defined in FILE, to NEW."""
-    Source(file)  # rope would take a file that it cannot parse for an empty one
     if check:
         report(_findings(Symbols(), file, old, new), f"{old} is now {new}")
     edits = _edits(Symbols(), file, old, new, unsure)
@@ -53,7 +51,7 @@ def _edits(symbols: Symbols, file: Path, old: str, new: str, unsure: str) -> dic
 
 
 def _definition(symbols: Symbols, file: Path, old: str) -> tuple[Any, Any]:
-    found = symbols.definitions(file, old)
+    found = symbols.definitions(Source(file), old)
     if not found:
         hint = "use the move job to rename a module" if old == file.stem else "name the file that defines it"
         raise ClickException(f"{file} defines no {old}; {hint}")
@@ -63,11 +61,11 @@ def _definition(symbols: Symbols, file: Path, old: str) -> tuple[Any, Any]:
 
 
 def _settle(unsure: str, references: References) -> bool:
-    """Whether to rename `x.name` where the type of `x` is not known."""
+    """Whether to rename what rope cannot resolve, such as `x.name` where the type of `x` is not known."""
     places = [f"{source.path}:{each.lineno}" for source, found in references.unsure.items() for each in found]
     if unsure == "auto" and places and not references.is_distinctive:
         raise ClickException(
-            f"cannot tell which class is meant at {', '.join(places[:10])}; "
+            f"cannot tell what is meant at {', '.join(places[:10])}; "
             "set `unsure: rename` or `unsure: keep` under `with`"
         )
     return unsure != "keep"
@@ -75,7 +73,7 @@ def _settle(unsure: str, references: References) -> bool:
 
 def _refuse_capture(symbols: Symbols, source: Source, found: list[Any], new: str) -> None:
     """The new name must not hide, or be hidden by, one that the file already uses."""
-    top = symbols.module(source.path).get_scope()
+    top = symbols.module(source).get_scope()
     is_read = any(isinstance(node, ast.Name) and node.id == new for node in ast.walk(source.tree))
     for occurrence in found:
         is_aliased = source.text.startswith(" as ", occurrence.get_word_range()[1])
@@ -88,8 +86,8 @@ def _refuse_capture(symbols: Symbols, source: Source, found: list[Any], new: str
 
 def _findings(symbols: Symbols, file: Path, old: str, new: str) -> Iterator[str]:
     owner, dot, name = old.rpartition(".")
-    renamed = symbols.definitions(file, f"{owner}{dot}{new}")
-    for qualified, (_, pyname) in symbols.definitions(file, old).items():
+    renamed = symbols.definitions(Source(file), f"{owner}{dot}{new}")
+    for qualified, (_, pyname) in symbols.definitions(Source(file), old).items():
         # A local variable elsewhere may well bear the old name.
         if not renamed or qualified.removesuffix(name) + new in renamed:
             yield f"{file}:{pyname.get_definition_location()[1] or 1}: {qualified} is still defined; rename it to {new}"
@@ -98,19 +96,10 @@ def _findings(symbols: Symbols, file: Path, old: str, new: str) -> Iterator[str]
         return
     for source in sources_mentioning(name):
         for occurrence in find(symbols, name, source):
-            if _dangles(symbols, occurrence, new):
+            module = symbols.asked_in_vain(occurrence)
+            if module is not None and new in module:
                 yield f"{source.path}:{occurrence.lineno}: {name} no longer exists; use {new}"
     yield from stale_settings(f"{module_name(file)}.{old}")
-
-
-def _dangles(symbols: Symbols, occurrence: Any, new: str) -> bool:
-    """It asks a module of the project for the old name, and that module has only the new one."""
-    receiver, pyname = occurrence.get_primary_and_pyname() or (None, None)
-    if isinstance(pyname, pynames.ImportedName):
-        module = pyname.imported_module.get_object()
-        return symbols.is_ours(module) and new in module and pyname.imported_name not in module
-    module = receiver.get_object() if receiver and pyname is None else None
-    return module is not None and symbols.is_ours(module) and new in module
 
 
 if __name__ == "__main__":

@@ -144,12 +144,10 @@ def _shadowed(tree: ast.Module) -> set[ast.AST]:
 
 
 def dotted_strings(source: Source, moved: Mapping[str, str]) -> Iterator[Edit]:
-    """Strings that are a dotted path to something that moved, such as mock.patch's."""
-    for node in strings(source.tree):
-        text = str(node.value)
-        for old, new in moved.items():
-            # A lone word may be any string at all, and `name.ext` a file.
-            is_path = re.fullmatch(rf"{re.escape(old)}([.:][\w.]+)?", text) and "." in old
-            if is_path and text in source.segment(node):
-                start = source.text.index(text, source.span(node)[0])
-                yield Edit(start, start + len(old), new)
+    """Full dotted names in docstrings, in comments, and in strings such as mock.patch's. A lone word is left alone."""
+    paths = (node for node in strings(source.tree) if re.fullmatch(r"[\w.:]+", str(node.value)))
+    spans = [*map(source.span, paths), *source.prose()]
+    for old, new in moved.items():
+        pattern = re.compile(rf"(?<![\w./]){re.escape(old)}\b")
+        for span in spans if "." in old else ():
+            yield from (Edit(*match.span(), new) for match in pattern.finditer(source.text, *span))

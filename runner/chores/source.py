@@ -62,6 +62,15 @@ class Source:
     def segment(self, node: Located) -> str:
         return self.text[slice(*self.span(node))]
 
+    def prose(self) -> Iterator[tuple[int, int]]:
+        """The spans of docstrings and comments."""
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                yield self.span(node)
+        for comment in self.comments:
+            start = self.line_start(comment.start[0])
+            yield start + comment.start[1], start + comment.end[1]
+
     def edited(self, edits: Iterable[Edit]) -> bytes:
         """New lines end as the file's first line does."""
         ending = re.search(r"\r\n|\r|\n", self._raw)
@@ -106,13 +115,15 @@ def strings(tree: ast.AST) -> Iterator[ast.Constant]:
             yield node
 
 
+def mentions_all(statement: ast.stmt) -> bool:
+    is_scope = isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+    return not is_scope and any(isinstance(node, ast.Name) and node.id == "__all__" for node in ast.walk(statement))
+
+
 def exports(tree: ast.Module) -> Iterator[ast.Constant]:
     """The entries of `__all__`."""
-    for statement in tree.body:
-        if isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr) and any(
-            isinstance(node, ast.Name) and node.id == "__all__" for node in ast.walk(statement)
-        ):
-            yield from strings(statement)
+    for statement in filter(mentions_all, tree.body):
+        yield from strings(statement)
 
 
 def annotations(tree: ast.AST) -> Iterator[ast.expr]:

@@ -1,17 +1,29 @@
 """Finding what a name refers to, with rope."""
 
+import ast
 import codecs
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rope.base import pynames, pyobjects
+from rope.base import pynames, pynamesdef, pyobjects, pyobjectsdef
 from rope.base.fscommands import FileSystemCommands
 from rope.base.project import Project
 
 from runner.chores import project
 from runner.chores.modules import import_root
+from runner.chores.source import Source, mentions_all
+
+_SCOPES = (
+    ast.FunctionDef,
+    ast.AsyncFunctionDef,
+    ast.ClassDef,
+    ast.ListComp,
+    ast.SetComp,
+    ast.DictComp,
+    ast.GeneratorExp,
+)
 
 
 class _WithoutBom(FileSystemCommands):  # type: ignore[misc]
@@ -21,10 +33,31 @@ class _WithoutBom(FileSystemCommands):  # type: ignore[misc]
         return Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
+class _StarImport(pyobjectsdef.StarImport):  # type: ignore[misc]
+    """rope's own ignores `__all__`, so in a package built of star imports a name resolves wrongly or in a circle."""
+
+    def get_names(self) -> dict[str, Any]:
+        module = self.imported_module.get_object()
+        names = _listed_exports(module.get_ast()) if isinstance(module, pyobjects.PyDefinedObject) else None
+        if names is None:
+            return dict(super().get_names())
+        return {name: pynamesdef.ImportedName(self.imported_module, name) for name in names}
+
+
+def _listed_exports(tree: ast.Module) -> list[str] | None:
+    """None unless `__all__` is one plain list."""
+    match [statement for statement in tree.body if mentions_all(statement)]:
+        case [ast.Assign(value=ast.List(entries) | ast.Tuple(entries))]:
+            names = [str(entry.value) for entry in entries if isinstance(entry, ast.Constant)]
+            return names if len(names) == len(entries) else None
+    return None
+
+
 class Symbols(Project):  # type: ignore[misc]
     """Only read through: rope's own writing evens out line endings."""
 
     def __init__(self) -> None:
+        pyobjectsdef.StarImport = _StarImport
         super().__init__(".", _WithoutBom(), ropefolder=None, ignore_syntax_errors=True, automatic_soa=False)
 
     def get_source_folders(self) -> list[Any]:
@@ -36,12 +69,20 @@ class Symbols(Project):  # type: ignore[misc]
         roots = {Path(), *map(import_root, {path.parent / "module.py" for path in project.python_files()})}
         return [self.get_folder("/".join(root.parts)) for root in sorted(roots, key=lambda root: len(root.parts))]
 
-    def module(self, path: Path) -> Any:
-        return self.get_pymodule(self.get_file(str(path)))
+    def module(self, source: Source) -> Any:
+        module = self.get_pymodule(self.get_file(str(source.path)))
+        tree = module.get_ast()
+        if not hasattr(tree, "region"):
+            # Left to itself rope finds these by lexing again, which is slow, and fails on some f-strings.
+            tree.region = (0, len(source.text))
+            for node in ast.walk(tree):
+                if isinstance(node, _SCOPES):
+                    node.region = source.span(node)  # type: ignore[union-attr]
+        return module
 
-    def definitions(self, path: Path, name: str) -> dict[str, tuple[Any, Any]]:
+    def definitions(self, source: Source, name: str) -> dict[str, tuple[Any, Any]]:
         """Scope and rope name, by qualified name: of the exact match, or else of all that end in `name`."""
-        found = {qualified: (scope, pyname) for qualified, scope, pyname in _walk(self.module(path).get_scope(), "")}
+        found = {qualified: (scope, pyname) for qualified, scope, pyname in _walk(self.module(source).get_scope(), "")}
         if name in found:
             return {name: found[name]}
         return {qualified: value for qualified, value in found.items() if qualified.endswith(f".{name}")}
@@ -50,6 +91,16 @@ class Symbols(Project):  # type: ignore[misc]
         """A module of this project."""
         resource = pyobject.get_resource() if isinstance(pyobject, pyobjects.AbstractModule) else None
         return resource is not None and resource.project is self
+
+    def asked_in_vain(self, occurrence: Any) -> Any:
+        """The project's module that an import or attribute takes this name from, if it leads to no definition."""
+        receiver, pyname = occurrence.get_primary_and_pyname() or (None, None)
+        if isinstance(pyname, pynames.ImportedName):
+            receiver = receiver or pyname.imported_module
+            is_lost = pyname.get_definition_location()[0] is None
+        else:
+            is_lost = pyname is None
+        return receiver.get_object() if is_lost and receiver and self.is_ours(receiver.get_object()) else None
 
 
 def own_names(scope: Any) -> dict[str, Any]:

@@ -78,6 +78,7 @@ def test_a_member_moves_into_a_module_that_used_it(project):
         ("from .a import *\n", "from .sub.z import *\n"),
         ("from . import a, other\na.f()\n", "from .sub import z as a\nfrom . import other\na.f()\n"),
         ("import pkg.a\npkg.a.f()\n", "import pkg.sub.z\npkg.sub.z.f()\n"),
+        ('""">>> import pkg.a"""  # see pkg.a.f\n', '""">>> import pkg.sub.z"""  # see pkg.sub.z.f\n'),
         ("import pkg.a as m\nm.f()\n", "import pkg.sub.z as m\nm.f()\n"),
         ("patch('pkg.a.f')\npatch('pkg.ab.f')\n", "patch('pkg.sub.z.f')\npatch('pkg.ab.f')\n"),
     ],

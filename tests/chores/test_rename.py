@@ -21,6 +21,7 @@ USERS = {"src/app/__init__.py": "", "src/app/users.py": "def get_usr(key):\n    
         "from app import users\ngetattr(users, '@')\ngetattr(dict, 'get_usr')\n",
         'def f():\n    """See `@`."""  # and @\n',
         "from app import users\nusers.@(1)\n\ndef f(get_usr):\n    return get_usr  # get_usr\n",
+        "from app.users import @\nclass A:\n    x = f'a{@}' rf'#{@}(' f\"'{@}\"\n",
         "import library\nlibrary.get_usr()\n",
         "\ufefffrom app.users import @\r\n\r\nx = 1\n@(x)\r\n@(x)",
     ],
@@ -52,6 +53,18 @@ def test_kinds_of_definition(project, old, code):
     assert repo.read("a.py") == code.replace("@", "renamed")
 
 
+@pytest.mark.parametrize(
+    "later", ["from pkg import old_name\n", "from pkg import old_name\n__all__ = []\n", "__all__ = []\nold_name = 2\n"]
+)
+def test_a_name_is_followed_through_star_imports(project, later):
+    stars = "from pkg.a import *\nfrom pkg.b import *\n"
+    files = {"pkg/__init__.py": stars, "pkg/a.py": "old_name = 1\n", "pkg/b.py": later}
+    repo = project(files | {"use.py": "import pkg\npkg.old_name\n"})
+    repo.do(rename, "pkg/a.py", "old_name", "new_name")
+    assert repo.read("use.py") == "import pkg\npkg.new_name\n"
+    assert repo.read("pkg/b.py") == later.replace("import old_name", "import new_name")
+
+
 def test_a_declared_encoding_is_kept(project):
     repo = project({"a.py": b"# coding: latin-1\nold = '\xe9'; print(old)\n"})
     repo.do(rename, "a.py", "old", "new")
@@ -76,7 +89,7 @@ def test_the_user_settles_what_rope_cannot(project, unsure, call):
         ({"a.py": "old = 1\ndef f(new):\n    return old\n"}, "new", "a.py:3: new already means something else"),
         ({"a.py": "old = 1\nlen([])\n"}, "len", "already means something else"),
         ({"a.py": "def f(old): ...\ndef g(old): ...\n"}, "new", "one of: f.old, g.old"),
-        ({"a.py": UNSURE}, "new", "cannot tell which class is meant at a.py:5"),
+        ({"a.py": UNSURE}, "new", "cannot tell what is meant at a.py:5"),
         ({"a.py": "old = 1\n", "b.py": "print old\n"}, "new", "b.py:1: cannot be parsed"),
     ],
 )

@@ -28,6 +28,7 @@ from runner.core.errors import UsageError
         ("files: [/etc/hosts]", "files", "is outside"),
         ("mounts: [nowhere]", "mounts", "does not exist"),
         ("for_each: src\\*.py", "for_each", "write / between folders"),
+        ("allow: rm {item}\n    for_each: ['*']", "allow", "would widen the pattern"),
         ("for_each: []", "for_each", "the list is empty"),
         ("for_each: [x, x]", "for_each", "duplicate name 'a[x]'"),
         ("for_each: {finding: x}", "finding", "did you mean 'findings'?"),

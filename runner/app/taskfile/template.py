@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +79,7 @@ class Template:
             "files": lambda files: self._files(files, repo, values),
             "check": lambda commands: _commands(commands, values, "check"),
             "may_edit_tests": lambda globs: _test_globs(globs, values),
-            "allow": lambda patterns: _commands(patterns, _literal(values), "allow"),
+            "allow": lambda patterns: _allowed(patterns, values),
             "env": lambda variables: _environment(variables, values),
             "mounts": lambda paths: tuple(self._places.mount(repo, fill_text(path, values)) for path in paths),
             "limits": lambda limits: Limits(**limits),
@@ -135,8 +135,15 @@ def _commands(templates: Iterable[str], values: Mapping[str, str], key: str) -> 
         raise Fault(key, f"{error}; pass it as a plain argument, or through `env`") from None
 
 
+def _allowed(patterns: Sequence[str], values: Mapping[str, str]) -> tuple[str, ...]:
+    wild = [name for name, value in values.items() if "*" in value]
+    if any(mentions(pattern, wild) for pattern in patterns):
+        raise Fault("allow", "a value that holds * would widen the pattern; write the pattern out")
+    return _commands(patterns, values, "allow")
+
+
 def _literal(values: Mapping[str, str]) -> dict[str, str]:
-    """For patterns that grant something: a file named * must not widen them."""
+    """For globs: a file named * must not widen them."""
     return {name: glob.escape(value) for name, value in values.items()}
 
 
