@@ -1,4 +1,4 @@
-"""From steps to the next request, and from its reply to a step. A conversation only grows, so the server's cache holds."""
+"""From steps to a request, and from its reply to a step. A conversation only grows, so the server's cache holds."""
 
 import time
 from collections.abc import Iterator

@@ -1,7 +1,7 @@
 """Finding the place with no model call: from the goal's words, the failure, and what the failing tests run."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -70,7 +70,7 @@ class Locator:
         return self.desk.may_change(path) and not is_test_file(path)
 
     def _evidence(self) -> dict[Place, float]:
-        scores: dict[Place, float] = Counter()
+        scores: dict[Place, float] = defaultdict(float)
         failures = self.baseline.failures
         asserted = set(re.findall(r"\w+", " ".join(failure.statement for failure in failures[:1])))
         for path in dict.fromkeys(self.given_files + self._defining_files):

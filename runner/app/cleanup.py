@@ -40,7 +40,7 @@ def _live_trees(root: str) -> set[str]:
     ):
         trees |= {task.snapshot, *(task.applied or ())}
         if not task.discarded:
-            trees |= {task.base, task.start, task.outcome and task.outcome.tree}
+            trees |= {task.base, task.start, task.outcome.tree if task.outcome else None}
     entries = Entry.select(Entry.step).join(Task).where(here, ~Task.discarded, Entry.attempt.is_null(False))
     trees |= {getattr(entry.step, "tree", None) for entry in entries.iterator()}
     return set(filter(None, trees))

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event
 
-import peewee
-
 from runner.core.errors import Interrupted, Parked, RunnerError
 from runner.core.states import Verdict
 from runner.core.steps import Outcome
@@ -19,7 +17,7 @@ from runner.solve.task import Again, take_turn
 from runner.solve.workshop import Workshop
 from runner.store import queries, transitions
 from runner.store.claim import Claim, require_free_space
-from runner.store.database import StorageError, storage_error
+from runner.store.database import DATABASE_ERRORS, StorageError, storage_error
 from runner.store.tables import database
 from runner.store.wakeups import make_huey, wake_a_worker
 
@@ -62,7 +60,7 @@ class Worker:
                 self._hold(claim)
         except StorageError as error:
             self._fault = error
-        except (peewee.DatabaseError, OSError) as error:
+        except (*DATABASE_ERRORS, OSError) as error:
             self._fault = storage_error(error)
 
     def _do_chores(self) -> None:
@@ -101,7 +99,7 @@ class Worker:
             self.outage, self.outage_began = outage, self.outage_began or time.monotonic()
             _give_back(claim, f"paused: {outage}")
         except StorageError:
-            with suppress(peewee.DatabaseError):
+            with suppress(*DATABASE_ERRORS):
                 _give_back(claim, "paused: the disk is full")
             raise
         finally:
@@ -111,7 +109,7 @@ class Worker:
         """One task's trouble ends that task, not the night."""
         try:
             return take_turn(claim, self.workshop, stop)
-        except (Parked, Interrupted, ServerDown, StorageError, peewee.DatabaseError):
+        except (Parked, Interrupted, ServerDown, StorageError, *DATABASE_ERRORS):
             raise
         except Exception as error:
             require_free_space()

@@ -110,5 +110,4 @@ def _insert(fields: Sequence[Any], rows: Sequence[tuple[Any, ...]]) -> None:
     if rows:
         statement, _ = fields[0].model.insert_many(rows[:1], fields).returning().sql()
         values = ([column.db_value(value) for column, value in zip(fields, row, strict=True)] for row in rows)
-        with peewee.__exception_wrapper__:
-            database.cursor().executemany(statement, values)
+        database.cursor().executemany(statement, values)

@@ -9,4 +9,4 @@ class CheckCache:
         return bytes(row.result) if row else None
 
     def put(self, key: str, value: bytes) -> None:
-        CachedCheck.replace(key=key, result=value).execute()
+        CachedCheck.insert(key=key, result=value).on_conflict_ignore().execute()

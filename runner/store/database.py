@@ -1,5 +1,7 @@
 """Opening the database, and bringing its schema up to date."""
 
+import fcntl
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,8 @@ from runner.store.tables import TABLES, Schema, database
 # The function at index N takes a database from version N + 1 to N + 2. A new database starts at the latest.
 MIGRATIONS: list[Callable[[], None]] = []
 LOCK_WAIT = 30
+# peewee wraps the driver's errors only while a statement starts, not while its rows are read or written.
+DATABASE_ERRORS = (peewee.DatabaseError, sqlite3.DatabaseError)
 
 
 class StorageError(RunnerError):
@@ -33,7 +37,7 @@ def opened(home: Path) -> Iterator[None]:
         if _version() != len(MIGRATIONS) + 1:
             _migrate(home)
         yield
-    except peewee.DatabaseError as error:
+    except DATABASE_ERRORS as error:
         raise storage_error(error) from error
     finally:
         database.close()
@@ -47,12 +51,10 @@ def storage_error(error: Exception) -> StorageError:
 
 
 def _version() -> int:
-    return int(Schema.get().version) if Schema.table_exists() else 0
+    return int(Schema.get().version) if database.table_exists(Schema) else 0
 
 
 def _migrate(home: Path) -> None:
-    import fcntl
-
     from runner.store.wakeups import make_huey
 
     latest = len(MIGRATIONS) + 1

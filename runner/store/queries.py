@@ -75,14 +75,14 @@ def count_states(scope: Scope) -> Counter[str]:
 
 def attempts(task: Task) -> dict[int, list[AnyStep]]:
     """The steps since the user last queued the task, by attempt."""
-    steps = defaultdict(list)
+    steps: dict[Any, list[AnyStep]] = defaultdict(list)
     for entry in Entry.select().where(Entry.task == task.id, Entry.attempt >= task.first_attempt).order_by(Entry.id):
         steps[entry.attempt].append(entry.step)
     return dict(steps)
 
 
 def running_owners() -> set[str]:
-    return {task.owner for task in Task.select(Task.owner).where(Task.state == State.RUNNING)}
+    return {str(task.owner) for task in Task.select(Task.owner).where(Task.state == State.RUNNING)}
 
 
 def pending_approvals(scope: Scope) -> list[Approval]:

@@ -1,14 +1,19 @@
 """The tables. Their names have a prefix because huey owns one called `task`."""
 
+from __future__ import annotations
+
 import json
 import time
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import peewee
+from peewee import Field as Column
 
 from runner.core.spec import Origin, TaskSpec
 from runner.core.steps import AnyStep, Outcome
+
+Linked = TypeVar("Linked", bound=peewee.Model)
 
 database = peewee.SqliteDatabase(None, lock_type="IMMEDIATE")
 
@@ -18,7 +23,9 @@ def to_json(record: object) -> str:
     return json.dumps(msgspec.to_builtins(record), separators=(",", ":"))
 
 
-class RecordField(peewee.TextField):
+class RecordField(Column):
+    field_type = "TEXT"
+
     def __init__(self, shape: Any, **options: Any) -> None:
         super().__init__(**options)
         self.shape = shape
@@ -30,30 +37,32 @@ class RecordField(peewee.TextField):
         return None if value is None else msgspec.convert(json.loads(value), self.shape)
 
 
-class Text(peewee.TextField):
+class Text(Column):
+    field_type = "TEXT"
+
     def db_value(self, value: str | None) -> str | None:
         return None if value is None else value.encode(errors="backslashreplace").decode()
 
 
-def record(shape: Any, **options: Any) -> Any:
-    return RecordField(shape, **options)
-
-
-def text(**options: Any) -> Any:
+def text(**options: Any) -> Column[str]:
     return Text(**options)
 
 
-def counter() -> Any:
+def optional_text(**options: Any) -> Column[str | None]:
+    return Text(null=True, **options)
+
+
+def counter() -> Column[int]:
     """Starts at zero with no help from Python, which keeps a bulk insert short."""
     return peewee.IntegerField(constraints=[peewee.SQL("DEFAULT 0")])
 
 
-def flag() -> Any:
+def flag() -> Column[bool]:
     return peewee.BooleanField(constraints=[peewee.SQL("DEFAULT FALSE")])
 
 
-def link(table: type[peewee.Model], **options: Any) -> Any:
-    return peewee.ForeignKeyField(table, backref="+", **options)
+def link(table: type[Linked], *, index: bool = True) -> Column[Linked]:
+    return peewee.ForeignKeyField(table, backref="+", index=index)
 
 
 class Table(peewee.Model):
@@ -72,56 +81,56 @@ class Schema(Table):
 
 
 class Batch(Table):
-    file: str | None = text(null=True)
+    file = optional_text()
     created = peewee.FloatField(default=time.time)
-    evaluation: dict[str, Any] | None = record(dict[str, Any], null=True)
+    evaluation: Column[dict[str, Any] | None] = RecordField(dict[str, Any], null=True)
 
 
 class Source(Table):
     """Shared by the tasks that were queued together on one folder."""
 
-    root: str = text(index=True)
-    origin: Origin = record(Origin)
+    root = text(index=True)
+    origin: Column[Origin] = RecordField(Origin)
 
 
 class Task(Table):
     batch_id: int
     source_id: int
 
-    batch: Batch = link(Batch)
-    source: Source = link(Source)
-    name: str = text(index=True)
-    group: str | None = text(null=True, index=True)
-    spec: TaskSpec = record(TaskSpec)
-    definition: str = text(index=True)  # a digest of the spec as it was queued
-    snapshot: str = text()
-    base: str | None = text(null=True)  # the snapshot with its parents' results; set when work starts
+    batch = link(Batch)
+    source = link(Source)
+    name = text(index=True)
+    group = optional_text(index=True)
+    spec: Column[TaskSpec] = RecordField(TaskSpec)
+    definition = text(index=True)  # a digest of the spec as it was queued
+    snapshot = text()
+    base = optional_text()  # the snapshot with its parents' results; set when work starts
 
-    state: str = text()
-    priority: int = counter()
-    round: int = counter()  # attempts since it was last queued by the user
-    model: str = text()  # the one that its next attempt wants; "" for the default
-    owner: str | None = text(null=True)
-    fence: int = counter()  # rises with every change of state, so that a stale worker's writes match no row
-    crashes: int = counter()  # since the last recorded step
-    activity: str | None = text(null=True)
+    state = text()
+    priority = counter()
+    round = counter()  # attempts since it was last queued by the user
+    model = text()  # the one that its next attempt wants; "" for the default
+    owner = optional_text()
+    fence = counter()  # rises with every change of state, so that a stale worker's writes match no row
+    crashes = counter()  # since the last recorded step
+    activity = optional_text()
 
-    first_attempt: int = counter()  # earlier ones came before the last retry
-    start: str | None = text(null=True)  # a checkpoint that a retry starts from
-    note: str | None = text(null=True)
+    first_attempt = counter()  # earlier ones came before the last retry
+    start = optional_text()  # a checkpoint that a retry starts from
+    note = optional_text()
 
-    verdict: str | None = text(null=True)
-    reason: str | None = text(null=True)
-    succeeded: bool = flag()
-    outcome: Outcome | None = record(Outcome, null=True)
-    discarded: bool = flag()
-    applied: tuple[str, str] | None = record(tuple[str, str], null=True)  # the checkout before and after
+    verdict = optional_text()
+    reason = optional_text()
+    succeeded = flag()
+    outcome: Column[Outcome | None] = RecordField(Outcome, null=True)
+    discarded = flag()
+    applied: Column[tuple[str, str] | None] = RecordField(tuple[str, str], null=True)  # the checkout before and after
 
     started = peewee.FloatField(null=True)
     finished = peewee.FloatField(null=True)
-    milliseconds: int = counter()  # spent in a worker
-    prompt_tokens: int = counter()
-    generated_tokens: int = counter()
+    milliseconds = counter()  # spent in a worker
+    prompt_tokens = counter()
+    generated_tokens = counter()
 
     @property
     def change(self) -> tuple[str, str] | None:
@@ -141,8 +150,8 @@ class Member(Table):
     batch_id: int
     task_id: int
 
-    batch: Batch = link(Batch, index=False)
-    task: Task = link(Task)
+    batch = link(Batch, index=False)
+    task = link(Task)
 
     class Meta:
         indexes = ((("batch", "task"), True),)
@@ -152,34 +161,34 @@ class Need(Table):
     task_id: int
     parent_id: int
 
-    task: Task = link(Task)
-    parent: Task = link(Task)
+    task = link(Task)
+    parent = link(Task)
 
 
 class Entry(Table):
     task_id: int
 
-    task: Task = link(Task)
+    task = link(Task)
     attempt = peewee.IntegerField(null=True)  # None for a note
-    step: AnyStep = record(AnyStep)
+    step: Column[AnyStep] = RecordField(AnyStep)
     at = peewee.FloatField(default=time.time)
 
 
 class Approval(Table):
     task_id: int
 
-    task: Task = link(Task)
-    kind: str = text()
-    action: str = text()
-    digest: str = text()  # of the class and the action
-    why: str = text()
-    state: str = text(index=True)  # pending, approved, denied, spent or withdrawn
-    reason: str | None = text(null=True)  # the user's, for a denial
+    task = link(Task)
+    kind = text()
+    action = text()
+    digest = text()  # of the class and the action
+    why = text()
+    state = text(index=True)  # pending, approved, denied, spent or withdrawn
+    reason = optional_text()  # the user's, for a denial
     asked = peewee.FloatField(default=time.time)
 
 
 class CachedCheck(Table):
-    key: str = text(unique=True)
+    key = text(unique=True)
     result = peewee.BlobField()
     at = peewee.FloatField(default=time.time)
 

@@ -22,7 +22,8 @@ ON_REQUEST: dict[type[Tool], str] = {
     SystemInfo: r"system|machine|computer|os|cpus?|cores|memory|ram|platform",
     ProposePatch: r"patch|diff|propose|suggest|fix|change|improve|rename|add",
 }
-TOOLS = {tool.name(): tool for tool in (*READING, *CHANGING, *ON_REQUEST, GitStatus, GitDiff, ReplaceFunction)}
+UNOFFERED: tuple[type[Tool], ...] = (GitStatus, GitDiff, ReplaceFunction)
+TOOLS = {tool.name(): tool for tool in READING + CHANGING + tuple(ON_REQUEST) + UNOFFERED}
 
 
 class InvalidCall(Exception):
