@@ -43,7 +43,7 @@ def indent_step(lines: Iterable[str]) -> str | None:
     return steps.most_common(1)[0][0] if steps else None
 
 
-def shift(line: str, base: str, new_base: str, step: str | None, new_step: str | None) -> str:
+def shift(line: str, base: str, new_base: str, step: str | None = None, new_step: str | None = None) -> str:
     """Move a line that was written relative to `base`, in levels of `step`, to the new base and step."""
     if not line.strip():
         return ""

@@ -1,12 +1,13 @@
 """A function as lines of tokens, so that a rewrite of it can keep every line whose meaning it leaves alone."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise, zip_longest
 
 from tree_sitter import Node
 
-from runner.core.alignment import blocks, indent_of, indent_step, shift
+from runner.core.alignment import blocks, indent_of, shift
 from runner.core.grammars import rows, source, walk
 
 _STRINGS = {"string", "template_string", "string_literal", "raw_string_literal", "interpreted_string_literal"}
@@ -21,11 +22,15 @@ class Line:
     text: str
     tokens: list[str] = field(default_factory=list)  # none on a blank or comment line
     comment: str = ""  # after the code, with the gap before it
-    continues: bool = False  # it is inside Python's brackets, where indentation means nothing
+    continues: bool = False  # it goes on with a Python statement, so its indentation means nothing
 
     @property
     def key(self) -> Hashable:
-        return None if self.continues else indent_of(self.text), *self.tokens
+        return self.continues, *self.tokens
+
+    @property
+    def is_statement(self) -> bool:
+        return bool(self.tokens) and not self.continues
 
     @property
     def code(self) -> str:
@@ -45,8 +50,9 @@ def read_lines(root: Node, text: list[str], span: range) -> list[Line]:
             if row in lines:
                 owner[row] = line.row
                 line.text += "\n" + lines.pop(row).text
+        if not line.tokens:
+            line.continues = root.type == "module" and (depth > 0 or _follows_backslash(lines.get(line.row - 1)))
         if not node.type.endswith("comment"):
-            line.continues = line.continues if line.tokens else depth > 0 and root.type == "module"
             depth += (node.type in ("(", "[", "{")) - (node.type in (")", "]", "}"))
             line.tokens.append(_token(node))
         elif line.tokens and line.text.rstrip().endswith(comment := source(node).rstrip()):
@@ -55,31 +61,72 @@ def read_lines(root: Node, text: list[str], span: range) -> list[Line]:
 
 
 def step_of(lines: list[Line]) -> str | None:
-    return indent_step(line.text for line in lines if line.tokens and not line.continues)
+    """How much deeper than its first line a definition's body is."""
+    depths = {indent_of(line.text).removeprefix(indent_of(lines[0].text)) for line in lines if line.is_statement}
+    return min(depths - {""}, key=len, default=None)
 
 
-def moved(lines: list[Line], base: str, new_base: str, new_step: str | None) -> list[Line]:
-    """Indented anew; the inside of a multi-line string is never touched."""
-    step = step_of(lines)
-    return [replace(line, text=shift(line.text, base, new_base, step, new_step)) for line in lines]
+def moved(lines: list[Line], indent: str, step: str | None) -> list[Line]:
+    """Indented anew, level by level; the inside of a multi-line string is never touched."""
+    levels = [(indent_of(lines[0].text), indent)]  # (as written, as it becomes)
+    fits = step_of(lines) == step
+    result = []
+    for line in lines:
+        if line.is_statement and step and not fits:
+            _enter_level(levels, indent_of(line.text), step)
+        result.append(replace(line, text=shift(line.text, *levels[-1])))
+    return result
 
 
 def merge(old: list[Line], new: list[Line]) -> list[str]:
     """The new code, in the old text wherever it means the same, under the old comments and blank lines."""
     old_code, old_notes = _split_notes(old)
     new_code, new_notes = _split_notes(_rewrapped(old, new))
-    old_comments = {note.strip() for notes in old_notes for note in notes}
+    old_comments = {note.strip() for notes in old_notes for note in notes} | {""}
     merged: list[str] = []
-    for same, olds, news in blocks([line.key for line in old_code], [line.key for line in new_code]):
-        if same:
-            merged += [text for i in olds for text in (*old_notes[i], old_code[i].text)]
-            continue
-        for i, j in zip(olds, news, strict=False):
-            merged += [*old_notes[i], _under_old_comment(old_code[i], new_code[j])]
-        merged += [note for i in olds[len(news) :] for note in old_notes[i] if note.strip()]
-        for j in news[len(olds) :]:
-            merged += [*(note for note in new_notes[j] if note.strip() not in old_comments | {""}), new_code[j].text]
+    move = ("", "")  # from the old indentation to the new, for the statement in hand
+    for i, j in _pairs(old_code, new_code):
+        if i is not None and j is not None:
+            was, line = old_code[i], new_code[j]
+            move = move if line.continues else (indent_of(was.text), indent_of(line.text))
+            merged += [_shifted(note, move) for note in old_notes[i]]
+            merged.append(_shifted(was.text, move) if was.key == line.key else _under_old_comment(was, line))
+        elif i is not None:
+            merged += [note for note in old_notes[i] if note.strip()]
+        elif j is not None:
+            move = move if new_code[j].continues else ("", "")
+            merged += [*(note for note in new_notes[j] if note.strip() not in old_comments), new_code[j].text]
     return merged + old_notes[-1]
+
+
+def _enter_level(levels: list[tuple[str, str]], written: str, step: str) -> None:
+    depth = len(levels)
+    while len(levels) > 1 and len(written) < len(levels[-1][0]):
+        levels.pop()
+    if len(written) > len(levels[-1][0]):
+        # Going back to a level that was never opened is a fault, which must stay one.
+        levels.append((written, levels[-1][1] + (step if len(levels) == depth else " ")))
+
+
+def _pairs(old: list[Line], new: list[Line]) -> Iterator[tuple[int | None, int | None]]:
+    """Each old line with the new line that it became; None where a line was only added or only removed."""
+
+    def likeness(pairs: Iterable[tuple[int, int]]) -> int:
+        return sum(len(set(old[i].tokens) & set(new[j].tokens)) for i, j in pairs)
+
+    for _, olds, news in blocks([line.key for line in old], [line.key for line in new]):
+        if likeness(zip(olds[::-1], news[::-1], strict=False)) > likeness(zip(olds, news, strict=False)):
+            yield from reversed(list(zip_longest(olds[::-1], news[::-1])))
+        else:
+            yield from zip_longest(olds, news)
+
+
+def _shifted(text: str, move: tuple[str, str]) -> str:
+    return text if move[0] == move[1] else shift(text, *move)
+
+
+def _follows_backslash(above: Line | None) -> bool:
+    return bool(above and above.tokens and above.code.endswith("\\"))
 
 
 def _is_atom(node: Node) -> bool:
@@ -112,24 +159,29 @@ def _split_notes(lines: list[Line]) -> tuple[list[Line], list[list[str]]]:
     return code, notes
 
 
-def _statements(lines: list[Line]) -> Iterator[tuple[Hashable, list[Line]]]:
-    code = [index for index, line in enumerate(lines) if line.tokens]
-    starts = [index for index in code if not lines[index].continues]
-    for start, stop in zip([0, *starts], [*starts, len(lines)], strict=True):
-        group = lines[start:stop]
-        tokens = " ".join(token for line in group for token in line.tokens)
-        if group:
-            yield (indent_of(group[0].text), tokens), group
+def _statements(lines: list[Line]) -> Iterator[list[Line]]:
+    starts = [index for index, line in enumerate(lines) if index == 0 or not line.continues]
+    return (lines[start:stop] for start, stop in pairwise([*starts, len(lines)]))
 
 
 def _rewrapped(old: list[Line], new: list[Line]) -> list[Line]:
     """A statement that was only broken into lines differently goes back to how it was."""
-    originals = {key: [line for line in group if line.tokens] for key, group in _statements(old)}
+
+    def tokens(statement: list[Line]) -> Hashable:
+        return statement[0].continues, *(token for line in statement for token in line.tokens)
+
+    def layout(statement: list[Line]) -> Hashable:
+        return tuple(line.key for line in statement)
+
+    statements = list(_statements([line for line in old if line.tokens]))
+    originals, layouts = {tokens(statement): statement for statement in statements}, set(map(layout, statements))
     lines = []
-    for key, group in _statements(new):
-        code = [line for line in group if line.tokens]
-        original = originals.get(key, code)
-        lines += group if [line.key for line in original] == [line.key for line in code] else original
+    for statement in _statements(new):
+        original = originals.get(tokens(statement))
+        if original and layout(statement) not in layouts:
+            move = indent_of(original[0].text), indent_of(statement[0].text)
+            statement = [replace(line, text=_shifted(line.text, move)) for line in original]
+        lines += statement
     return lines
 
 

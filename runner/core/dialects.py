@@ -38,10 +38,11 @@ def _json(source: Source, start: int) -> Found:
     try:
         value, end = read_literal(source.text, start)
     except Broken as broken:
-        head = source.text[start : broken.position + 80]
+        end = len(source.text) if broken.ran_out else max(broken.position, start + 1)
+        head = source.text[start:end]
         if _CALL_OPENING.search(head) or any(name in source.tools for name in _NAMED.findall(head)):
             raise
-        return Found((), max(broken.position, start + 1))
+        return Found((), end)
     if isinstance(value, dict) and value.get("type") == "final":
         answer = next((value[key] for key in ("answer", "content", "text", "message") if key in value), "")
         return Found((), end, answer=str(answer))
@@ -92,9 +93,9 @@ def _pythonic(source: Source, start: int) -> Found:
         try:
             arguments, position = read_literal(text, head.end())
         except Broken as broken:
-            if known or calls:
+            if calls or (known and (listed or broken.ran_out)):
                 raise
-            return Found((), broken.position)
+            return Found((), len(text) if broken.ran_out else broken.position)
         calls.append(Call(name=head[1], arguments=arguments))
         if not listed:
             return Found(tuple(calls), position, marked=False)
@@ -117,14 +118,17 @@ def _wrapped(source: Source, start: int) -> Found:
     if named := _MISTRAL.match(source.text, opening.end()):
         arguments, end = read_literal(source.text, named.end())
         return Found((Call(name=named[1], arguments=arguments),), end)
-    inner = CALL_START.match(source.text, opening.end())
-    found = read_call(source, inner) if inner else _pythonic(source, min(opening.end(), len(source.text) - 1))
-    if found.calls or found.answer is not None:
-        return found._replace(marked=True)
-    mentioned = not inner and source.text[start - 1 : start] == " " and opening.end() < len(source.text)
-    if mentioned:
-        return Found((), opening.end())
-    raise Broken(found.end)
+    if inner := CALL_START.match(source.text, opening.end()):
+        found = read_call(source, inner)
+    elif _PYTHON_CALL.match(source.text, opening.end()):
+        found = _pythonic(source, opening.end())
+    elif source.text[start - 1 : start] == " " and source.text[opening.end() : opening.end() + 1] not in "{[<":
+        return Found((), opening.end())  # the tag is only mentioned, in a sentence
+    else:
+        raise Broken(start)
+    if not found.calls and found.answer is None:
+        raise Broken(found.end)
+    return found._replace(marked=True)
 
 
 _FUNCTION = re.compile(rf"<function=({_NAME})>\s*+")

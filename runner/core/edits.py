@@ -18,8 +18,10 @@ _COMMENT = re.compile(r"(?:#|//|\{?/\*|<!--|--|;|\[|\(|\.\.\.|…)")
 _PARTS = r"(?:code|file|functions?|class(?:es)?|methods?|implementation|imports|contents?|module|tests|logic|config\w*)"
 _ELISION = re.compile(
     rf"\b(?:rest|remainder) of (?:the |your )?(?:\w+ )?{_PARTS}\b"
-    rf"|^\W*(?:keep |all |the |your )*(?:existing|previous|original|remaining|other|unchanged) {_PARTS}(?: goes)?(?: here)?\W*$"
-    rf"|(?:^\W*|\b(?:rest|else|remains?|stays?|{_PARTS})\W+(?:is |are )?)(?:unchanged|(?:the )?same|as before|omitted)\W*$"
+    rf"|^\W*(?:keep |all |the |your )*(?:existing|previous|original|remaining|other|unchanged) {_PARTS}"
+    r"(?: goes)?(?: here)?\W*$"
+    rf"|(?:^\W*|\b(?:rest|else|remains?|stays?|{_PARTS})\W+(?:is |are )?)"
+    r"(?:unchanged|(?:the )?same|as before|omitted)\W*$"
     r"|\b(?:same as (?:before|above)\W*$|for brevity)|^(?:#|//|/\*)\s*(?:\.\.\.|…)\W*$",
     re.IGNORECASE,
 )
@@ -97,7 +99,7 @@ def refuse_placeholder(old: list[str], new: list[str]) -> None:
     before, after = ([line.strip() for line in lines if line.strip()] for lines in (old, new))
     known = set(before)
     for same, dropped, added in blocks(before, after):
-        if same or all(_COMMENT.match(before[row]) and before[row][0] in "#/" for row in dropped):
+        if same or all(before[row].startswith(("#", "//")) for row in dropped):
             continue
         for line in after[added.start : added.stop]:
             in_words = line not in known and _COMMENT.match(line) and _ELISION.search(line[:160])

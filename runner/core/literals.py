@@ -8,12 +8,13 @@ MAX_DEPTH = 64
 
 _TOKEN = re.compile(
     r"""\s*+(?:
-        (?P<raw>r)?(?P<quote>"{3}|'{3}|"|')(?P<string>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)
+        (?P<raw>r)?(?P<quote>(?>"{3}|'{3}|"|'))(?P<string>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)
       | (?P<keyword>[A-Za-z_]\w*+)\s*+=
       | (?P<other>[-+.\d][-+.\deE]*+|[Tt]rue|[Ff]alse|null|None|[\[\]{}():,])
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_RAN_OUT = re.compile(r"""\s*+(?:r?["']|\w*+\Z)""")
 _NEEDS_ESCAPING = re.compile(r"""(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\'|["\\]""")
 _AS_JSON = {"True": "true", "False": "false", "None": "null", "(": "{", ")": "}"}
 
@@ -21,8 +22,9 @@ _AS_JSON = {"True": "true", "False": "false", "None": "null", "(": "{", ")": "}"
 class Broken(Exception):
     """What was begun is malformed or unfinished; nothing after `position` was understood."""
 
-    def __init__(self, position: int) -> None:
+    def __init__(self, position: int, *, ran_out: bool = False) -> None:
         self.position = position
+        self.ran_out = ran_out  # the text ended first
 
 
 def read_literal(text: str, position: int) -> tuple[Any, int]:
@@ -35,7 +37,7 @@ def read_literal(text: str, position: int) -> tuple[Any, int]:
     while depth or not parts:
         token = _TOKEN.match(text, position)
         if not token or depth > MAX_DEPTH:
-            raise Broken(position)
+            raise Broken(position, ran_out=not token and bool(_RAN_OUT.match(text, position)))
         part, position = _as_json(token), token.end()
         depth += (part in ("{", "[")) - (part in ("}", "]"))
         if part in ("}", "]") and parts[-1:] == [","]:

@@ -52,6 +52,8 @@ def needs(grammar: Grammar, file: Code, reply: Code) -> Needs:
     offers = _offers(reply)
     in_file = _in_scope(grammar, file)
     siblings = {found.symbol.name for found in file.definitions if _owner(found) == _owner(file.function)}
+    # A member that the file already uses comes from somewhere, such as a base class.
+    siblings |= {*_class_attributes(file), *re.findall(r"\b(?:self|cls|this)\.(\w+)", "\n".join(file.lines))}
     taken: dict[str, _Offer] = {}
     used = set[str]()
     pending = [reply.function.node]
@@ -80,12 +82,14 @@ def _owner(found: Definition) -> str:
 
 def _offers(reply: Code) -> dict[str, _Offer]:
     """What else the reply defines, by the name that would use it; a method's name starts with a dot."""
-    offers = {}
+    offers: dict[str, _Offer] = {}
     for statement in reply.root.children:
         for node in walk(statement, lambda node: node.type.endswith(("_statement", "_declaration"))):
             name = node.child_by_field_name("left") or node.child_by_field_name("name")
             if node.type in _CONSTANTS and name and reply.function.node not in (node, statement):
                 offers.setdefault(source(name), _Offer(node, rows(statement), is_method=False))
+    for attribute, node in _class_attributes(reply).items():
+        offers[f".{attribute}"] = _Offer(node, rows(node), is_method=True)
     for found in reply.definitions:
         symbol, function = found.symbol, reply.function.symbol
         if symbol.start <= function.start <= symbol.end:
@@ -98,6 +102,15 @@ def _offers(reply: Code) -> dict[str, _Offer]:
         elif not _owner(found):
             offers[symbol.name] = _Offer(_decorated(found.node), span, is_method=False)
     return offers
+
+
+def _class_attributes(code: Code) -> dict[str, Node]:
+    """The assignments that stand beside a Python method in its class."""
+    block = _decorated(code.function.node).parent
+    if not block or not block.parent or block.parent.type != "class_definition":
+        return {}
+    statements = [node.children[0] for node in block.children if node.type == "expression_statement"]
+    return {name: node for node in statements for name in _bound_by(node)}
 
 
 def _decorated(node: Node) -> Node:
@@ -158,19 +171,23 @@ def _bound_by(node: Node) -> Iterator[str]:
     """The names that one Python node binds."""
     if node.type in IMPORTS:
         for item in node.children_by_field_name("name"):
-            name = source(item.child_by_field_name("alias") or item)
-            yield from (name, name.partition(".")[0])
+            yield from _imported_names(item)
     elif node.type in _PATTERNS | _PARAMETERS:
         yield from (source(child) for child in node.children if child.type == "identifier")
     elif node.type in _BINDING_FIELD and (target := node.child_by_field_name(_BINDING_FIELD[node.type])):
         yield from [source(target)] if target.type == "identifier" else []
 
 
+def _imported_names(item: Node) -> set[str]:
+    name = source(item.child_by_field_name("alias") or item)
+    return {name, name.partition(".")[0]}
+
+
 def _narrowed(grammar: Grammar, statement: Node, wanted: set[str]) -> Iterator[str]:
     """An import statement, cut down to the wanted names."""
     if grammar is PYTHON:
         items = statement.children_by_field_name("name")
-        kept = [source(item) for item in items if source(item.child_by_field_name("alias") or item) in wanted]
+        kept = [source(item) for item in items if wanted & _imported_names(item)]
         if module := statement.child_by_field_name("module_name"):
             yield from [f"from {source(module)} import {', '.join(kept)}"] if kept else []
         else:

@@ -17,7 +17,7 @@ _LAYOUT = re.compile(
     r"(?P<think>(?:^|(?<=\. ))[ \t]*+<think(?:ing)?>)"
     # Some chat templates open the think block themselves, so that the reply only closes it.
     r"|(?P<thought>^</think>|</think>(?=[ \t\r]*+$|[<{\[]))"
-    r"|(?P<fence>(?:^(?P<indent>[ \t]*+)|(?<=[:.] ))(?P<ticks>`{3,}+|~{3,}+)[^`\n{]*+\n)"
+    r"|(?P<fence>(?:^(?P<indent>[ \t]*+)|(?<=[:.] ))(?P<ticks>`{3,}+|~{3,}+)[^`\n{]{0,200}+\n)"
     r"|(?P<quoted>(?<!`)`[^`\n]++`)",
     re.MULTILINE,
 )

@@ -1,28 +1,18 @@
 """Putting a model's version of one function into its file, with the smallest diff that means the same."""
 
-import re
-from dataclasses import replace
-from typing import NamedTuple
-
 from tree_sitter import Node
 
-from runner.core.alignment import indent_of, indent_step, shift
-from runner.core.codelines import Line, merge, moved, read_lines, step_of
+from runner.core.alignment import indent_of, indent_step
+from runner.core.codelines import moved, read_lines, step_of
 from runner.core.edits import refuse_placeholder
 from runner.core.errors import Rejected
 from runner.core.grammars import PYTHON, Grammar, grammar_for, rows
 from runner.core.needs import IMPORTS, Code, needs
 from runner.core.outline import Symbol, definitions
+from runner.core.revision import function_lines, parts, revised, tokens_of
 from runner.core.syntax import syntax_error
 
 MAX_CODE = 200_000
-
-
-class _Parts(NamedTuple):
-    decorators: list[Line]
-    signature: list[Line]
-    docstring: list[Line]
-    body: list[Line]
 
 
 def splice(path: str, text: str, symbol: Symbol, code: str) -> str:
@@ -34,15 +24,19 @@ def splice(path: str, text: str, symbol: Symbol, code: str) -> str:
         raise Rejected(f"The code is over {MAX_CODE} characters. Give only the function {symbol.name}.")
     file = _in_file(grammar, text, symbol)
     reply = _in_reply(grammar, code.replace("\r\n", "\n"), file)
-    step = step_of(_lines(file)) or indent_step(file.lines)
-    refuse_placeholder(*([line.text for line in _lines(side)] for side in (file, reply)))
+    if grammar is PYTHON and parts(file, function_lines(file)).docstring and (unfolded := _unfolded(reply)):
+        reply = _in_reply(grammar, unfolded, file)
+    if not _is_whole(reply):
+        raise Rejected(f"That version of {symbol.name} does not parse. Mind its indentation and brackets.")
+    step = step_of(function_lines(file)) or indent_step(file.lines)
+    refuse_placeholder(*([line.text for line in function_lines(side)] for side in (file, reply)))
     needed = needs(grammar, file, reply)
 
     # From the bottom up, so that the rows above stay where they are.
     lines = list(file.lines)
     indent = indent_of(lines[symbol.start - 1])
     methods = [line for span in needed.methods for line in ("", *_helper(reply, span, indent, step))]
-    lines[symbol.start - 1 : symbol.end] = [*_merged(file, reply, step), *methods]
+    lines[symbol.start - 1 : symbol.end] = [*revised(file, reply, step), *methods]
     gap = ["", ""] if grammar is PYTHON else [""]
     top = _top_row(file)
     lines[top:top] = [line for span in needed.helpers for line in (*_helper(reply, span, "", step), *gap)]
@@ -61,7 +55,20 @@ def _in_file(grammar: Grammar, text: str, symbol: Symbol) -> Code:
     function = next((item for item in found if item.symbol == symbol), None)
     if not function:
         raise Rejected(f"{symbol.qualified} is no longer at line {symbol.start}. Read the file again.")
-    return Code(root, text.split("\n"), found, function)
+    lines = text.split("\n")
+    if not _has_own_lines(function.node, symbol):
+        raise Rejected(f"{symbol.qualified} shares a line with other code. Use edit_file.")
+    return Code(root, lines, found, function)
+
+
+def _has_own_lines(node: Node, symbol: Symbol) -> bool:
+    while node.parent:
+        for other in (node.prev_named_sibling, node.next_named_sibling):
+            is_code = other and not other.type.endswith(("comment", "decorator", "attribute_item"))
+            if other and is_code and rows(other).start < symbol.end and rows(other).stop >= symbol.start:
+                return False
+        node = node.parent
+    return True
 
 
 def _in_reply(grammar: Grammar, code: str, file: Code) -> Code:
@@ -80,99 +87,35 @@ def _in_reply(grammar: Grammar, code: str, file: Code) -> Code:
 def _fit(file: Code, version: Code) -> tuple[bool, ...]:
     """A reply may hold several of that name: another class's, a property's setter, the old one beside the new."""
     wanted, offered = file.function.symbol, version.function.symbol
-    old, new = _parts(file, _lines(file)), _parts(version, _lines(version))
+    old, new = parts(file, function_lines(file)), parts(version, function_lines(version))
     return (
         offered.qualified == wanted.qualified,
         offered.qualified == offered.name,
-        [line.tokens for line in old.decorators] == [line.tokens for line in new.decorators],
-        [line.tokens for line in old.body if line.tokens] != [line.tokens for line in new.body if line.tokens],
+        tokens_of(old.decorators) == tokens_of(new.decorators),
+        tokens_of(old.signature + old.body) != tokens_of(new.signature + new.body),
     )
 
 
-def _lines(code: Code) -> list[Line]:
-    return read_lines(code.root, code.lines, range(code.function.symbol.start - 1, code.function.symbol.end))
+def _is_whole(reply: Code) -> bool:
+    """The grammar forgives a fault by ending the function there, which would drop the rest without a word."""
+    symbol = reply.function.symbol
+    rest = (line for line in reply.lines[symbol.end :] if line.strip() and not line.lstrip().startswith(("#", "//")))
+    return len(indent_of(next(rest, ""))) <= len(indent_of(reply.lines[symbol.start - 1]))
 
 
-def _parts(code: Code, lines: list[Line]) -> _Parts:
-    node = code.function.node
-    first = rows(code.function.name).start
-    body_start = doc_end = first + 1
-    if node.type in ("function_definition", "class_definition"):
-        body_start = doc_end = max((rows(part).stop for part in node.children if part.type == ":"), default=body_start)
-        doc_end = max(doc_end, _docstring_end(node.child_by_field_name("body")))
-    edges = (0, first, body_start, doc_end, len(code.lines))
-    return _Parts(*([line for line in lines if edges[i] <= line.row < edges[i + 1]] for i in range(4)))
-
-
-def _docstring_end(block: Node | None) -> int:
-    first = next((child for child in block.named_children if child.type != "comment"), None) if block else None
-    is_docstring = first and first.type == "expression_statement" and first.children[0].type == "string"
-    return rows(first).stop if first and is_docstring else 0
-
-
-def _merged(file: Code, reply: Code, step: str | None) -> list[str]:
-    base, new_base = (indent_of(code.lines[rows(code.function.name).start]) for code in (reply, file))
-    original = _lines(file)
-    old = _parts(file, original)
-    new = _parts(reply, moved(_lines(reply), base, new_base, step))
-    docstring = [line.text for line in old.docstring] or [_docstring(line, reply) for line in new.docstring]
-    signature = [_with_visibility(old.signature[0], new.signature[0]), *new.signature[1:]]
-    return [
-        *_decorators(old.decorators, new.decorators),
-        *merge(old.signature, signature),
-        *docstring,
-        *merge(old.body, _with_old_strings(new.body, old.body, base, new_base)),
-    ]
-
-
-def _docstring(line: Line, reply: Code) -> str:
-    """Unlike any other string, a docstring is indented with its code."""
-    first, *rest = line.text.split("\n")
-    base = indent_of(reply.lines[line.row])
-    return "\n".join([first, *(shift(text, base, indent_of(first), None, None) for text in rest)])
-
-
-def _with_old_strings(new: list[Line], old: list[Line], base: str, new_base: str) -> list[Line]:
-    """A model that moves a whole function to the margin moves the insides of its strings too, without meaning to."""
-
-    def as_moved(token: str) -> str:
-        return token.replace(f"\n{new_base}", f"\n{base}")
-
-    originals = {tuple(map(as_moved, line.tokens)): line for line in old if "\n" in line.text}
-    return [
-        replace(was, text=indent_of(line.text) + was.text.lstrip()) if (was := originals.get((*line.tokens,))) else line
-        for line in new
-    ]
-
-
-def _with_visibility(old: Line, new: Line) -> Line:
-    """A reply that leaves off `export` or `pub` does not mean to hide the function."""
-    kept = re.match(r"\s*(?:export(?: default)?|pub(?:\([^)]*\))?) ", old.text)
-    if not kept or new.tokens[:1] == old.tokens[:1]:
-        return new
-    return replace(new, text=kept[0] + new.text.lstrip(), tokens=re.findall(r"\w+|\S", kept[0]) + new.tokens)
-
-
-def _decorators(old: list[Line], new: list[Line]) -> list[str]:
-    """The original ones as they are, and any that the reply adds: above them if it put them first, else below."""
-
-    def name(line: Line) -> str:
-        return "".join(line.tokens).partition("(")[0].rpartition(".")[2].lstrip("@")
-
-    known = {name(line) for line in old if not line.continues}
-    above, added, is_new = list[str](), list[str](), False
-    for line in new:
-        is_new = is_new if line.continues else bool(line.tokens) and name(line) not in known
-        if is_new:
-            added.append(line.text)
-        elif line.tokens and not above:
-            above, added = added, []
-    return [*above, *(line.text for line in old), *added]
+def _unfolded(reply: Code) -> str | None:
+    """The reply with the body of a one-line Python function on a line of its own."""
+    body = reply.function.node.child_by_field_name("body")
+    if not body or not body.prev_sibling or rows(body.prev_sibling).start != rows(body).start:
+        return None
+    data = "\n".join(reply.lines).encode(errors="replace")
+    indent = indent_of(reply.lines[rows(reply.function.name).start])
+    return f"{data[: body.start_byte].decode().rstrip()}\n{indent}    {data[body.start_byte :].decode()}"
 
 
 def _helper(reply: Code, span: range, indent: str, step: str | None) -> list[str]:
     lines = read_lines(reply.root, reply.lines, span)
-    return [line.text for line in moved(lines, indent_of(lines[0].text), indent, step)]
+    return [line.text for line in moved(lines, indent, step)]
 
 
 def _top_row(file: Code) -> int:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 import yaml
 
-from runner.core.grammars import PYTHON, Grammar, grammar_for, rows, walk
+from runner.core.grammars import JAVASCRIPT, PYTHON, TSX, TYPESCRIPT, Grammar, grammar_for, rows, walk
 
 MAX_DEPTH = 200
 _TOO_DEEP = "it is nested too deeply"
@@ -58,6 +58,9 @@ def syntax_error(path: str, data: bytes) -> str | None:
 
 
 def _tree_error(grammar: Grammar, text: str) -> str | None:
+    if grammar in (JAVASCRIPT, TYPESCRIPT, TSX):
+        # These grammars refuse a bare & in JSX text, and `export type *`; the stand-ins parse wherever those should.
+        text = text.replace("&", "|").replace("export type *", "export *")
     # Go's grammar wants a newline after the last declaration; Go does not.
     root = grammar.parse(text + "\n")
     for node in walk(root, lambda node: node.has_error):
@@ -117,7 +120,7 @@ def _yaml_error(text: str) -> str | None:
             if depth > MAX_DEPTH:
                 return _TOO_DEEP
             if isinstance(event, yaml.AliasEvent) and event.anchor not in anchors:
-                return f"line {event.start_mark.line + 1}: this alias has no anchor"
+                return f"line {event.start_mark.line + 1 if event.start_mark else 1}: this alias has no anchor"
             if isinstance(event, yaml.NodeEvent):
                 anchors.add(event.anchor)
     except yaml.MarkedYAMLError as error:
