@@ -28,9 +28,10 @@ class Applied:
 def verified_here(folder: Path) -> queries.Scope:
     """The unapplied verified results for the repository that holds `folder`, evals aside."""
     root = str(locate(folder)[0])
-    ready = (Task.verdict == Verdict.VERIFIED) & Task.applied.is_null() & ~Task.discarded
     here = Task.source.in_(Source.select(Source.id).where(Source.root == root))
-    return ready & here & Task.batch.not_in(Batch.select(Batch.id).where(Batch.evaluation.is_null(False)))
+    return (
+        queries.READY_TO_APPLY & here & Task.batch.not_in(Batch.select(Batch.id).where(Batch.evaluation.is_null(False)))
+    )
 
 
 def apply(scope: queries.Scope, *, force: bool = False, check: bool = True, branch: str | None = None) -> list[Applied]:

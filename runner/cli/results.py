@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.task_argument("tasks", nargs=-1)
-@click.option("--verified", is_flag=True, help="Every unapplied verified result for this repository.")
+@click.option("--verified", is_flag=True, help="Every unapplied verified result: of TASKS, or else of this repository.")
 @click.option("--branch", metavar="NAME", help="Leave the checkout alone: commit each task to a new branch from HEAD.")
 @click.option("--force", is_flag=True, help="Also take results that are not verified.")
 @click.option("--no-check", is_flag=True, help="Do not run the checks on the merged files first.")
@@ -36,14 +36,16 @@ def apply(
     from runner.app.apply import apply, verified_here
     from runner.store import queries
 
-    if verified == bool(tasks):
+    if not verified and not tasks:
         raise click.UsageError("Name the tasks to apply, or use --verified.")
     if branch == "":
         raise click.UsageError("--branch needs a name.")
-    scope = verified_here(Path.cwd()) if verified else queries.any_named(tasks)
+    scope = queries.any_named(tasks) if tasks else verified_here(Path.cwd())
+    if verified:
+        scope &= queries.READY_TO_APPLY
     results = apply(scope, force=force, check=not no_check, branch=branch)
     if not results and not as_json:
-        say(f"No verified result waits to be applied to {Path.cwd()}. `runner status` lists those of every repository.")
+        say(f"No verified result waits to be applied {'there' if tasks else 'here'}. `runner report` lists them all.")
     _report(results, as_json, branch)
 
 

@@ -9,12 +9,13 @@ from typing import Any
 import peewee
 
 from runner.core.errors import UsageError
-from runner.core.states import UNFINISHED, State
+from runner.core.states import UNFINISHED, State, Verdict
 from runner.core.steps import AnyStep
 from runner.store.tables import CLAIM_ORDER, Approval, Batch, Entry, Member, Need, Task, database
 
 Scope = Any  # a condition on Task
 EVERYTHING: Scope = peewee.SQL("TRUE")
+READY_TO_APPLY: Scope = (Task.verdict == Verdict.VERIFIED) & Task.applied.is_null() & ~Task.discarded
 NUMBER = r"[0-9]{1,18}"
 
 

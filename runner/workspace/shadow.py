@@ -41,6 +41,12 @@ class Change(NamedTuple):
     removed: int
 
 
+class Size(NamedTuple):
+    files: int
+    added: int
+    removed: int
+
+
 class Conflict(RunnerError):
     """Two sets of changes collide at these paths; nothing was changed."""
 
@@ -93,6 +99,20 @@ class Shadow:
     def changes(self, old: str, new: str) -> list[Change]:
         """A rename is one file deleted and one added."""
         return [] if old == new else list(_changes(self.objects.git.folder, old, new))
+
+    def sizes(self, pairs: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Size]:
+        """Of many changes, from one run of git. Each pair of trees is echoed, then its files' counts follow."""
+        asked = "".join(f"{old} {new}\n" for old, new in set(pairs)).encode()
+        sizes: dict[tuple[str, str], Size] = {}
+        for line in self.objects.git.run("diff-tree", "--stdin", "-r", "--numstat", stdin=asked).stdout.splitlines():
+            if b"\t" in line:
+                pair, size = sizes.popitem()
+                added, removed = map(int, line.replace(b"-", b"0").split(b"\t")[:2])
+                sizes[pair] = Size(size.files + 1, size.added + added, size.removed + removed)
+            else:
+                old, new = line.decode().split()
+                sizes[old, new] = Size(0, 0, 0)
+        return sizes
 
     def diff(self, old: str, new: str) -> bytes:
         return self.objects.git.run("diff-tree", "--patch", "--binary", old, new).stdout

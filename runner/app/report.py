@@ -1,0 +1,155 @@
+"""The morning's report, as plain data: tasks in groups, ordered by what needs the user, each with a command."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import peewee
+
+from runner.app import approvals
+from runner.core import paths
+from runner.core.states import UNFINISHED, State, Verdict
+from runner.queue.presence import live_workers
+from runner.store import queries
+from runner.store.tables import Batch, Source, Task, database
+from runner.workspace.shadow import Shadow
+
+Row = dict[str, Any]
+MOST_IDS = 12  # in a command to paste
+LONGEST_ACTION = 200  # that may be approved from the report alone
+_FROM_OUTCOME = ("tree", "evidence", "flags", "answer", "could_not_run")
+
+
+def current() -> queries.Scope:
+    """Every task but evals, and those that came to nothing and have since been queued anew."""
+    evals = Batch.select(Batch.id).where(Batch.evaluation.is_null(False))
+    newest = (
+        Task.select(peewee.fn.MAX(Task.id))
+        .join(Source)
+        .where(Task.batch.not_in(evals))
+        .group_by(Source.root, Task.name)
+    )
+    worth_keeping = Task.state.in_(UNFINISHED) | Task.verdict.in_([Verdict.VERIFIED, Verdict.ANSWERED])
+    return Task.batch.not_in(evals) & (worth_keeping | Task.id.in_(newest))
+
+
+def report(scope: queries.Scope) -> Row:
+    """A group's `kind` is approval, verified, unverified, failed, answered or unfinished, in that order."""
+    with database.atomic(lock_type="DEFERRED"):  # one moment's view, though a worker may be writing
+        rows, waiting, spent = _rows(scope), approvals.waiting(scope), _spent(scope)
+    by_kind = defaultdict(list)
+    for row in rows:
+        by_kind[_kind(row)].append(row)
+    _measure([*by_kind["verified"], *by_kind["unverified"]])
+    groups = [*_approval_groups(waiting, {row["id"]: row for row in rows}), *_result_groups(by_kind)]
+    counts = Counter(row["label"] for row in rows)
+    return {"total": len(rows), "counts": dict(counts.most_common()), "spent": spent, "groups": groups}
+
+
+def cause_of(reason: str) -> str:
+    """A reason without its particulars, so that tasks which failed alike are listed together."""
+    general = re.sub(r"`[^`]*`", "the check", reason.partition("\n")[0])
+    return re.sub(r"^\d+ tests? failed", "tests still fail", re.split(r"[:;] ", general, maxsplit=1)[0])
+
+
+def _rows(scope: queries.Scope) -> list[Row]:
+    """Raw rows, and only part of each outcome: making models of 10,000 tasks takes seconds."""
+    label = peewee.Case(None, [(Task.applied.is_null(False), "applied"), (Task.discarded, "discarded")])
+    columns = {
+        "id": Task.id,
+        "name": Task.name,
+        "label": peewee.fn.COALESCE(label, Task.verdict, Task.state),
+        "reason": peewee.fn.COALESCE(Task.reason, ""),
+        "succeeded": Task.succeeded,
+        "batch": Task.batch,
+        "root": Source.root,
+        "base": Task.base,
+    }
+    outcome = peewee.fn.JSON_EXTRACT(Task.outcome, *(f"$.{key}" for key in _FROM_OUTCOME))
+    rows = []
+    for *values, parts in database.execute(Task.select(*columns.values(), outcome).join(Source).where(scope)):
+        row = dict(zip(columns, values, strict=True))
+        row |= zip(_FROM_OUTCOME, json.loads(parts or '[null, null, [], "", false]'), strict=True)
+        rows.append(row | {"batch": f"b{row['batch']}", "succeeded": bool(row["succeeded"]), "size": None})
+    return sorted(rows, key=lambda row: row["id"])
+
+
+def _spent(scope: queries.Scope) -> Row:
+    totals = [peewee.fn.TOTAL(column) for column in (Task.milliseconds, Task.prompt_tokens, Task.generated_tokens)]
+    milliseconds, prompt, generated = database.execute(Task.select(*totals).where(scope)).fetchone()
+    return {"seconds": milliseconds / 1000, "tokens": {"prompt": int(prompt), "generated": int(generated)}}
+
+
+def _measure(rows: list[Row]) -> None:
+    for root in {row["root"] for row in rows}:
+        here = [row for row in rows if row["root"] == root]
+        sizes = Shadow(paths.home(), Path(root)).sizes((row["base"], row["tree"]) for row in here)
+        for row in here:
+            if size := sizes.get((row["base"], row["tree"])):
+                row["size"] = size._asdict()
+
+
+def _kind(row: Row) -> str | None:
+    """None where the task needs nothing of the user, or is listed under its approval."""
+    label: str = row["label"]
+    if label in (Verdict.VERIFIED, Verdict.UNVERIFIED, Verdict.ANSWERED):
+        return label
+    if label in (Verdict.FAILED, Verdict.SKIPPED, Verdict.UNCHANGED):
+        return None if row["succeeded"] else "failed"
+    return "unfinished" if label in (State.WAITING, State.QUEUED, State.RUNNING) else None
+
+
+def _approval_groups(waiting: list[Row], rows: dict[int, Row]) -> Iterator[Row]:
+    for same in approvals.grouped(waiting):
+        ids, tasks = [one["id"] for one in same], [rows[one["task"]] for one in same]
+        action = same[0]["action"]
+        seen_whole = len(action) <= LONGEST_ACTION and "\n" not in action and len(ids) <= MOST_IDS
+        # Given tasks or nothing, `approve` shows the whole action first.
+        command = f"runner approve {' '.join(ids)}" if seen_whole else _on(tasks, "approve", "runner approve")
+        request = {"ids": ids, "class": same[0]["class"], "action": action, "why": same[0]["why"]}
+        yield _group("approval", tasks, command) | {"approval": request}
+
+
+def _result_groups(by_kind: dict[str | None, list[Row]]) -> Iterator[Row]:
+    if tasks := by_kind["verified"]:
+        # Flagged results first, since a short screen may cut the list.
+        yield _group("verified", sorted(tasks, key=lambda task: not task["flags"]), _apply_command(tasks))
+    if tasks := by_kind["unverified"]:
+        yield _group("unverified", tasks, _on(tasks, "review", "runner review"))
+    by_cause = defaultdict(list)
+    for task in by_kind["failed"]:
+        by_cause[task["reason"] if task["could_not_run"] else cause_of(task["reason"])].append(task)
+    for cause, tasks in sorted(by_cause.items(), key=lambda pair: -len(pair[1])):
+        yield _group("failed", tasks, _failure_command(tasks)) | {"cause": cause}
+    if tasks := by_kind["answered"]:
+        yield _group("answered", tasks[::-1], f"runner show {' '.join(str(task['id']) for task in tasks[-MOST_IDS:])}")
+    if tasks := by_kind["unfinished"]:
+        can_move = any(task["label"] != State.WAITING for task in tasks)
+        yield _group("unfinished", tasks, "runner work --drain" if can_move and not live_workers() else "runner status")
+
+
+def _apply_command(tasks: list[Row]) -> str:
+    """Whole batches are named only where that takes exactly these results."""
+    batches = list(dict.fromkeys(task["batch"] for task in tasks))
+    if len(tasks) > MOST_IDS >= len(batches):
+        taken = Task.select().where(queries.any_named(batches), queries.READY_TO_APPLY)
+        if taken.count() == len(tasks):
+            return f"runner apply --verified {' '.join(batches)}"
+    return _on(tasks, "apply", "runner review")
+
+
+def _failure_command(tasks: list[Row]) -> str:
+    if tasks[0]["could_not_run"] or tasks[0]["label"] == Verdict.SKIPPED:
+        return f"runner show {tasks[0]['id']}"  # a retry would end the same way
+    return _on(tasks, "retry", "runner review")
+
+
+def _on(tasks: list[Row], verb: str, for_many: str) -> str:
+    return f"runner {verb} {' '.join(str(task['id']) for task in tasks)}" if len(tasks) <= MOST_IDS else for_many
+
+
+def _group(kind: str, tasks: list[Row], command: str) -> Row:
+    return {"kind": kind, "tasks": tasks, "command": command, "cause": None, "approval": None}
