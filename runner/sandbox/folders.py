@@ -1,27 +1,25 @@
 """Whole-folder chores: telling when one has changed, copying it, and finding its secret files."""
 
 import hashlib
+import math
 import os
+import shlex
 import shutil
 import stat
-import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from threading import Event
 
-from runner.core.errors import Interrupted, RunnerError
+from runner.core.errors import RunnerError
 from runner.core.secrets import is_secret_file
+from runner.sandbox.process import run_on_host
 
 # Where an install leaves its mark, in an environment, a toolchain or a version manager's folder.
-_PACKAGE_FOLDERS = (
-    "bin",
-    "*/bin",
-    "python3*/site-packages",
-    "lib/python3*/site-packages",
-    "*/lib/python3*/site-packages",
-)
+_PACKAGE_FOLDERS = ("python3*/*-packages", "lib/python3*/*-packages", "*/lib/python3*/site-packages")
+_MAX_STAMPED_FILES = 100_000
 
 
 def digest(*values: object) -> str:
@@ -31,15 +29,24 @@ def digest(*values: object) -> str:
 def stamp(path: Path) -> str:
     """Changes when a file does, or when a package is added to a folder, removed from it or replaced."""
     if path.name == "node_modules":
-        marks = [*path.glob("[!.]*"), *path.glob(".package-lock.json"), *path.glob(".modules.yaml")]
-    else:
-        marks = [path, *(folder for pattern in _PACKAGE_FOLDERS for folder in path.glob(pattern))]
+        patterns: Iterable[str] = ("[!.]*", ".package-lock.json", ".modules.yaml")
+        return _times(mark for pattern in patterns for mark in path.glob(pattern))
+    patterns = () if path.name in ("bin", "sbin", "shims") else _PACKAGE_FOLDERS
+    return _times([path.resolve(), *(mark for pattern in patterns for mark in path.glob(pattern))])
+
+
+def deep_stamp(path: Path) -> str:
+    """Changes when any file in the folder does."""
+    return _times([path.resolve(), *islice(entries(path), _MAX_STAMPED_FILES)])
+
+
+def _times(marks: Iterable[os.PathLike[str]]) -> str:
     times = []
-    for mark in sorted(marks):
+    for mark in marks:
         with suppress(OSError):
-            status = mark.stat()
-            times.append((mark.name, status.st_mtime_ns, status.st_size))
-    return digest(times)
+            status = os.lstat(mark)
+            times.append((os.fspath(mark), status.st_mtime_ns, status.st_size))
+    return digest(sorted(times))
 
 
 def entries(folder: Path) -> Iterator[os.DirEntry[str]]:
@@ -53,48 +60,29 @@ def entries(folder: Path) -> Iterator[os.DirEntry[str]]:
                 yield entry
 
 
-def secret_files(folder: Path) -> list[str]:
-    start = len(str(folder)) + 1
-    files = (entry.path[start:] for entry in entries(folder) if entry.is_file(follow_symlinks=False))
-    return [file for file in files if is_secret_file(file)]
-
-
 @lru_cache(maxsize=256)
-def secrets_among_packages(folder: Path, version: str) -> list[str]:
-    """Remembered for each `version`. Inside a published package only dotfiles count: its keys and .pem are public."""
+def secret_files(folder: Path, version: str) -> list[str]:
+    """Remembered for each `version`. Inside a published package only dotfiles count: its test keys are public."""
     start = len(str(folder)) + 1
     files = (entry.path[start:] for entry in entries(folder) if entry.is_file(follow_symlinks=False))
     return [file for file in files if (file.count("/") < 2 or "/." in file) and is_secret_file(file)]
 
 
 def copy_folder(source: Path, target: Path, stop: Event, *, link: bool = False) -> None:
-    """Copy, or hard-link, `source` to the new folder `target`."""
+    """Copy, or hard-link, what `source` holds into `target`. A symlink that is in the way is replaced, not followed."""
+    flags = "--archive --no-preserve=ownership --remove-destination --no-target-directory"
     how = "--link" if link else "--reflink=auto"
-    argv = [
-        "cp",
-        "--archive",
-        "--no-preserve=ownership",
-        how,
-        "--no-target-directory",
-        str(source.resolve()),
-        str(target),
-    ]
-    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env={"PATH": os.defpath}) as copier:
-        while not stop.is_set():
-            with suppress(subprocess.TimeoutExpired):
-                complaint = copier.communicate(timeout=0.1)[1].decode(errors="replace").partition("\n")[0]
-                if copier.returncode:
-                    raise RunnerError(
-                        f"Could not copy {source}: {complaint}. Check its permissions and the disk space."
-                    )
-                return
-        copier.kill()
-    raise Interrupted
+    command = f"cp {flags} {how} {shlex.join([str(source.resolve()), str(target.absolute())])}"
+    done = run_on_host(command, Path("/"), {"PATH": os.environ.get("PATH", os.defpath)}, math.inf, stop)
+    if done.exit_code:
+        complaint = done.output.partition("\n")[0]
+        raise RunnerError(f"Could not copy {source}: {complaint}. Check its permissions and the disk space.")
 
 
 def remove_folder(folder: Path) -> None:
     """Go's module cache, for one, takes the write permission off its folders."""
-    if not folder.exists():
+    if folder.is_symlink() or not folder.is_dir():
+        folder.unlink(missing_ok=True)
         return
     folder.chmod(stat.S_IRWXU)
     for entry in entries(folder):

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from runner.core import paths
 from runner.core.spec import Origin
-from runner.sandbox.folders import secret_files
 from runner.sandbox.ignored import Ignored, sort_ignored
 from runner.sandbox.mounts import outermost
 from runner.sandbox.system import is_system, system_paths
-from runner.sandbox.toolchains import cargo_home, go_modules, own_files, own_programs, toolchain_paths
+from runner.sandbox.toolchains import caches_by_manifest, own_files, own_programs, toolchain_paths
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,6 @@ class Host:
     read_only: tuple[Path, ...]  # toolchains and generated files
     generated: tuple[Path, ...]
     outputs: tuple[Path, ...]
-    secrets: tuple[Path, ...]  # secret files among the user's programs
     hidden: tuple[Path, ...]  # runner's own folders, where one of the above would expose them
 
 
@@ -52,7 +50,7 @@ def _survey(origin: Origin, ignored: Ignored, _version: object) -> Host:
     toolchains = toolchain_paths(filter(comes_from_host, programs), root)
     environments = [*ignored.environments, *_package_caches(origin)]
     active = [folder.parent for folder in search_path if _is_separate_venv(folder.parent, root)][:1]
-    needed = [path for path in (*toolchains, *own_files()) if comes_from_host(path) and path.exists()]
+    needed = [path for path in (*toolchains, *own_files()) if comes_from_host(path) and os.access(path, os.R_OK)]
     whole = outermost([*environments, *active, *needed, *ignored.generated])
     read_only = [path for path in whole if path not in (*environments, *active) and not is_system(path)]
     exposed = [*whole, *system_paths()]
@@ -62,12 +60,11 @@ def _survey(origin: Origin, ignored: Ignored, _version: object) -> Host:
         read_only=tuple(read_only),
         generated=ignored.generated,
         outputs=ignored.outputs,
-        secrets=tuple(path / file for path in read_only if path in search_path for file in secret_files(path)),
         # The eval suites hold hidden checks.
         hidden=tuple(
             folder
             for folder in (paths.home(), paths.shipped("evals"))
-            if folder.exists() and any(folder.is_relative_to(path) for path in exposed)
+            if os.access(folder, os.F_OK) and any(folder.is_relative_to(path) for path in exposed)
         ),
     )
 
@@ -93,6 +90,6 @@ def _is_separate_venv(folder: Path, root: Path) -> bool:
 
 
 def _package_caches(origin: Origin) -> list[Path]:
-    caches = {"cargo": [cargo_home() / "registry", cargo_home() / "git"], "go": [go_modules()]}
-    found = [cache for program in caches if shutil.which(program, path=origin.path) for cache in caches[program]]
-    return [cache for cache in found if os.access(cache, os.R_OK)]
+    programs = {"Cargo.toml": "cargo", "go.mod": "go"}
+    usable = (caches for name, caches in caches_by_manifest().items() if shutil.which(programs[name], path=origin.path))
+    return [cache for caches in usable for cache in caches if os.access(cache, os.R_OK)]

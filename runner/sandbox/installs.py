@@ -3,18 +3,20 @@
 <installs>/revision               new after every network command
 <installs>/folders/<key>/target   a symlink that names where the environment is mounted
 <installs>/folders/<key>/files    the environment; the only part that a command can write
+    <installs>/pending/               copies that no command has yet finished with
 """
 
 import os
+import subprocess
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
-from runner.sandbox.folders import copy_folder, digest, entries, remove_folder, secrets_among_packages, stamp
+from runner.sandbox.folders import copy_folder, digest, entries, remove_folder, secret_files, stamp
 from runner.sandbox.mounts import PRIVATE
-from runner.sandbox.node import add_caches
+from runner.sandbox.node import add_caches, drop_caches
 
 USER_PREFIX = PRIVATE / "installs"  # for what belongs to no environment: `pip install --user`, `npm install -g`
 
@@ -44,51 +46,57 @@ def inherit(parents: Sequence[Path], child: Path) -> None:
     for source in sources:
         copy_folder(source / "folders", partial / "folders", Event())
     (partial / "revision").write_text(digest(*map(revision, sources)))
+    _flush(partial)
     remove_folder(child)
     partial.rename(child)
 
 
 @contextmanager
-def installing(installs: Path, environments: Mapping[Path, Path | None], stop: Event) -> Iterator[None]:
-    """Give the task a copy of each environment (None: an empty one); afterwards drop the copies that did not change."""
+def installing(installs: Path, environments: Mapping[Path, Path | None], stop: Event) -> Iterator[dict[Path, Path]]:
+    """Yield a copy of each environment (None: an empty one) of which the task has none yet, and keep those that change.
+
+    A copy becomes the task's by one rename after the command, so a kill leaves a whole environment or none.
+    """
+    pending = installs / "pending"
+    remove_folder(pending)
     (installs / "folders").mkdir(parents=True, exist_ok=True)
     (installs / "revision").write_text(uuid.uuid4().hex)
     present = installed(installs)
-    fresh: dict[Path, str] = {}
-    try:
-        for target, source in environments.items():
-            if target not in present:
-                slot = _add(installs, target, source, stop)
-                fresh[slot] = _contents(slot / "files")
-        yield
-    finally:
-        for slot, before in fresh.items():
-            if _contents(slot / "files") == before:
-                remove_folder(slot.rename(installs / "partial"))
-        for target, files in installed(installs).items():
-            if target.name == "node_modules":
-                add_caches(files)
+    fresh = {
+        target: _copy(pending / digest(target), target, source, stop)
+        for target, source in environments.items()
+        if target not in present
+    }
+    before = {files: _contents(files) for files in fresh.values()}
+    yield fresh
+    for files, contents in before.items():
+        if _contents(files) != contents:
+            _flush(files)
+            files.parent.rename(installs / "folders" / files.parent.name)
+    remove_folder(pending)
+    for target, files in installed(installs).items():
+        if target.name == "node_modules":
+            add_caches(files)
 
 
-def _add(installs: Path, target: Path, source: Path | None, stop: Event) -> Path:
-    """Built aside and then renamed, so that a kill leaves a whole copy or none."""
-    partial = installs / "partial"
-    remove_folder(partial)
-    partial.mkdir()
-    (partial / "target").symlink_to(target)
-    files = partial / "files"
-    try:
-        if source:
-            copy_folder(source, files, stop)
-            for secret in secrets_among_packages(source, stamp(source)):
-                (files / secret).unlink(missing_ok=True)
-        else:
-            files.mkdir()
-        if target == USER_PREFIX:
-            _chain_user_sites(files)
-        return partial.rename(installs / "folders" / digest(target))
-    finally:
-        remove_folder(partial)
+def _flush(folder: Path) -> None:
+    """Or a power cut could leave the environment in place and its files empty."""
+    subprocess.run(["sync", "--file-system", folder.parent], check=True)
+
+
+def _copy(slot: Path, target: Path, source: Path | None, stop: Event) -> Path:
+    files = slot / "files"
+    files.mkdir(parents=True)
+    (slot / "target").symlink_to(target)
+    if source:
+        copy_folder(source, files, stop)
+        for secret in secret_files(source, stamp(source)):
+            (files / secret).unlink(missing_ok=True)
+    if target.name == "node_modules":
+        drop_caches(files)
+    if target == USER_PREFIX:
+        _chain_user_sites(files)
+    return files
 
 
 def _chain_user_sites(prefix: Path) -> None:

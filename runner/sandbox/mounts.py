@@ -46,32 +46,37 @@ def open_folder(top: Path, relative: Path) -> int:
 
 
 @contextmanager
-def placed(mounts: Iterable[Mount], root: Path, copy: Path) -> Iterator[list[Mount]]:
-    """The mounts in order, less any whose place in the copy is taken by a symlink or by the wrong kind of file.
+def placed(mounts: Iterable[Mount], copy: Path) -> Iterator[list[Mount]]:
+    """The mounts in order, less those with no proper place. Of two with one target, the later counts.
 
-    bubblewrap would follow such a symlink, and would leave its mount points behind for the next checkpoint.
+    Left to make mount points, bubblewrap would follow a symlink that a command had planted, and would leave them in
+    the copy for the next checkpoint.
     """
-    by_target = {mount.target: mount for mount in mounts}
     kept: list[Mount] = []
-    covered: Path | None = None  # the latest mount that hides a part of the copy
+    around: list[Mount] = []
     with ExitStack() as cleanup:
-        for target, mount in sorted(by_target.items()):
-            if covered and target.is_relative_to(covered):
-                if covered in by_target:
-                    kept.append(mount)
-                continue
-            if target != root and target.is_relative_to(root):
-                relative = target.relative_to(root)
-                if mount.source != copy / relative:
-                    covered = target
-                try:
-                    _make_point(copy, relative, mount.source is None or mount.source.is_dir(), cleanup)
-                except OSError:
-                    covered = target
-                    del by_target[target]
-                    continue
-            kept.append(mount)
+        for target, mount in sorted({mount.target: mount for mount in mounts}.items()):
+            while around and not target.is_relative_to(around[-1].target):
+                around.pop()
+            if not around or _has_place(mount, around[-1], copy, cleanup):
+                kept.append(mount)
+                around.append(mount)
         yield kept
+
+
+def _has_place(mount: Mount, outer: Mount, copy: Path, cleanup: ExitStack) -> bool:
+    if outer.source is None:
+        return True
+    relative = mount.target.relative_to(outer.target)
+    is_folder = mount.source is None or mount.source.is_dir()
+    try:
+        if outer.source.is_relative_to(copy):
+            _make_point(copy, outer.source.relative_to(copy) / relative, is_folder, cleanup)
+            return True
+        place = outer.source.resolve() / relative
+        return os.path.realpath(place, strict=True) == str(place) and place.is_dir() == is_folder
+    except OSError:
+        return False
 
 
 def _make_point(copy: Path, relative: Path, is_folder: bool, cleanup: ExitStack) -> None:

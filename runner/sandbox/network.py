@@ -36,8 +36,13 @@ def network_mounts(scratch: Path) -> list[Mount]:
     named = [name for file in (*settings, npmrc) for name in _NAMED_FILE.findall(_text(file))]
     named += [value for name, value in os.environ.items() if name.upper() in _PATH_VARIABLES.split()]
     files = settings + [Path(name) for value in named for name in value.split() if name.startswith("/")]
-    readable = [file for file in files if os.access(file, os.R_OK) and not is_system(file)]
+    readable = [file for file in files if _is_mountable(file)]
     return [Mount(Path.home() / ".npmrc", npmrc), *(Mount(file, file) for file in readable)]
+
+
+def _is_mountable(path: Path) -> bool:
+    """Not /dev/null, the usual way to switch a settings file off."""
+    return os.access(path, os.R_OK) and (path.is_file() or path.is_dir()) and not is_system(path)
 
 
 def _npm_settings() -> str:

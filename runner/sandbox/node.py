@@ -19,12 +19,17 @@ _CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
 
 def add_caches(folder: Path) -> None:
     for name in _CACHES:
-        with suppress(FileExistsError):
+        with suppress(OSError):
             (folder / name).mkdir()
 
 
-def cache_mounts(target: Path, source: Path) -> list[Mount]:
-    return [Mount(target / name) for name in _CACHES if not (source / name).is_symlink() and (source / name).is_dir()]
+def drop_caches(folder: Path) -> None:
+    for name in _CACHES:
+        remove_folder(folder / name)
+
+
+def cache_mounts(node_modules: Path) -> list[Mount]:
+    return [Mount(node_modules / name) for name in _CACHES]
 
 
 def mirror(node_modules: Path, version: str, stop: Event) -> Path:

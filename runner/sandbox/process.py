@@ -8,6 +8,7 @@ import signal
 import socket
 import struct
 import subprocess
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -27,8 +28,9 @@ _SHELL = shutil.which("bash", path=os.defpath) or "/bin/sh"
 
 # A small shell supervises the command. Its stdin is a socket to the worker, and it starts the command only once the
 # worker has answered: by then bubblewrap has asked for the parent-death signal, and the caps are in place.
+# It writes to the socket again when the command has ended.
 _HANDSHAKE = "echo >&0 && read -r _ || exit"
-_COMMAND = '"$0" -c "$1" </dev/null 3<&-; exit $?'
+_COMMAND = '"$0" -c "$1" </dev/null 3<&-; status=$?; echo >&0; exit $status'
 # With no PID namespace to die with the worker, a watcher kills the process group when the socket closes.
 _WATCHER = "exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &"
 
@@ -45,7 +47,7 @@ def run_isolated(
     launcher: Sequence[str], options: Sequence[str], command: str, timeout: float, stop: Event
 ) -> Completed:
     # The options hold the task's variables, which `ps` would show to every user if they were arguments.
-    with os.fdopen(os.memfd_create("bwrap-options"), "w+b") as packed:
+    with tempfile.TemporaryFile() as packed:
         packed.write(b"".join(os.fsencode(option) + b"\0" for option in options))
         packed.seek(0)
         supervisor = ["/bin/sh", "-c", f"{_HANDSHAKE}\n{_COMMAND}", _SHELL, command]
@@ -128,26 +130,28 @@ class _Process:
     def _watch(self, deadline: float, stop: Event) -> bool:
         """Wait for the exit, not for the end of the output, which a detached child can hold open. False: time is up."""
         next_count = self._started + _POLL_SECONDS
-        with selectors.PollSelector() as selector, os.fdopen(os.pidfd_open(self._child.pid), "rb") as exited:
-            for source in (self._socket, self._pipe, exited):
-                selector.register(source, selectors.EVENT_READ)
-            while (now := time.monotonic()) < deadline:
+        with selectors.PollSelector() as selector:
+            selector.register(self._socket, selectors.EVENT_READ)
+            selector.register(self._pipe, selectors.EVENT_READ)
+            while self._child.poll() is None:
                 if stop.is_set():
                     raise Interrupted
+                if (now := time.monotonic()) >= deadline:
+                    return False
                 if now >= next_count:
                     next_count = now + _POLL_SECONDS
                     if self._process_count() > MAX_PROCESSES:
                         self._output.add(f"\n[stopped: more than {MAX_PROCESSES} processes]\n".encode())
-                        return True
+                        break
                 for key, _ in selector.select(_POLL_SECONDS):
-                    if key.fileobj is exited:
-                        return True
-                    if key.fileobj is self._socket:
-                        selector.unregister(self._socket)
+                    if key.fileobj is self._pipe:
+                        self._output.add(self._pipe.read(1 << 16) or b"")
+                    elif self._supervisor is None:
                         self._release()
                     else:
-                        self._output.add(self._pipe.read(1 << 16) or b"")
-        return False
+                        with suppress(subprocess.TimeoutExpired):
+                            self._child.wait(_POLL_SECONDS)
+        return True
 
     def _release(self) -> None:
         """Learn the supervisor's process id from its greeting, cap it, and let it start the command."""

@@ -76,23 +76,24 @@ class Sandbox:
         env = {**self._env, **env}
         if fault := _fault(command, env):
             return Completed(_CANNOT_EXECUTE, fault, 0.0, timed_out=False)
-        layout = self._layout
         self._link_python()
+        layout = self._layout
+        environments = layout.environments()
         if not self._isolated:
-            cwd = layout.in_copy(layout.cwd)
-            cwd.mkdir(parents=True, exist_ok=True)
+            env = self._variables(environments, network) | copy_variables(layout) | env
             with linked(layout):
-                return run_on_host(command, cwd, self._variables(network) | copy_variables(layout) | env, timeout, stop)
+                return run_on_host(command, layout.in_copy(layout.cwd), env, timeout, stop)
         with ExitStack() as stack:
             if base:
                 stack.enter_context(cached_bytecode(layout.copy, layout.root, base, pristine=pristine))
                 env = {"PYTHONDONTWRITEBYTECODE": "" if pristine else "1", **env}
             if network and self._installs:
-                stack.enter_context(installing(self._installs, layout.installable(), stop))
+                environments |= stack.enter_context(installing(self._installs, layout.installable(), stop))
             mounts = self._own_mounts(share, read_only) + (network_mounts(self._scratch) if network else [])
-            mounts += layout.mounts(read_only=read_only, installing=network, stop=stop)
-            mounts = stack.enter_context(placed(mounts, layout.root, layout.copy))
-            return run_isolated(launcher(), self._options(mounts, network, env), command, timeout, stop)
+            mounts += layout.mounts(environments, read_only=read_only, installing=network, stop=stop)
+            mounts = stack.enter_context(placed(mounts, layout.copy))
+            options = self._options(mounts, network, self._variables(environments, network) | env)
+            return run_isolated(launcher(), options, command, timeout, stop)
 
     def shared_path(self, share: Path) -> Path:
         return PRIVATE / "share" if self._isolated else share
@@ -102,7 +103,8 @@ class Sandbox:
         if "/" in name:
             places = [Path(os.path.normpath(layout.cwd / name))]
         else:
-            places = [folder / name for folder in (*self._search_path(), *self._named_search_path())]
+            folders = (*self._search_path(layout.environments()), *self._named_search_path())
+            places = [folder / name for folder in folders]
             if name == "python":
                 places += [place.with_name("python3") for place in places]
         return any(shutil.which(layout.on_host(place)) for place in places)
@@ -126,16 +128,16 @@ class Sandbox:
             raise RunnerError(f"{cwd} is not a folder in the task's copy. Point `repo` at a real folder.")
         options = [*system_options(), *kernel_mounts(), "--chdir", str(cwd), *(["--share-net"] if network else [])]
         options += [option for mount in mounts for option in mount.options()]
-        for name, value in {**self._variables(network), **env}.items():
+        for name, value in env.items():
             options += ["--setenv", name, value]
         return options
 
-    def _variables(self, network: bool) -> dict[str, str]:
-        return variables(self._search_path(), self._layout.environments(), network=network)
+    def _variables(self, environments: Mapping[Path, Path], network: bool) -> dict[str, str]:
+        return variables(self._search_path(environments), environments, network=network)
 
-    def _search_path(self) -> list[Path]:
+    def _search_path(self, environments: Mapping[Path, Path]) -> list[Path]:
         layout = self._layout
-        leading = leading_programs(layout.environments(), layout.root, layout.cwd)
+        leading = leading_programs(environments, layout.root, layout.cwd)
         links = PRIVATE / "bin" if self._isolated else self._scratch / "bin"
         return list(dict.fromkeys([*leading, *layout.host.search_path, links, own_programs()]))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from runner.core import paths
+from runner.core.secrets import is_secret_file
 from runner.sandbox.mounts import outermost
 from runner.sandbox.system import is_system
 
@@ -79,8 +80,17 @@ def _programs(folder: Path, private: Iterable[Path]) -> list[Path]:
     """The folder itself if it is meant for programs; of any other folder on PATH, only the programs."""
     if folder.name in _PROGRAM_FOLDERS and not any(path.is_relative_to(folder) for path in private):
         return [folder]
-    programs = [path for path in folder.glob("*") if os.access(path, os.X_OK) and path.is_file()]
-    return sorted(programs)[:_MAX_LOOSE_PROGRAMS]
+    return sorted(filter(_is_loose_program, folder.glob("*")))[:_MAX_LOOSE_PROGRAMS]
+
+
+def _is_loose_program(path: Path) -> bool:
+    """On a Windows or FAT disk every file is marked executable, so the mark alone says little."""
+    if path.suffix.rstrip(".0123456789") not in ("", ".sh", ".py") or is_secret_file(str(path)):
+        return False
+    if not (os.access(path, os.R_OK | os.X_OK) and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        return file.read(4).startswith((b"#!", b"\x7fELF"))
 
 
 def _link_targets(programs: Iterable[Path]) -> Iterator[Path]:
@@ -112,3 +122,12 @@ def cargo_home() -> Path:
 def go_modules() -> Path:
     workspace = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
     return Path(os.environ.get("GOMODCACHE") or Path(workspace, "pkg", "mod"))
+
+
+def caches_by_manifest() -> dict[str, list[Path]]:
+    """Where cargo and Go keep downloaded packages, apart from the credentials that fetched them."""
+    return {"Cargo.toml": [cargo_home() / "registry", cargo_home() / "git"], "go.mod": [go_modules()]}
+
+
+def package_caches() -> list[Path]:
+    return [cache for caches in caches_by_manifest().values() for cache in caches]

@@ -11,6 +11,7 @@ from runner.sandbox.mounts import open_folder, remove_point
 @contextmanager
 def linked(layout: Layout) -> Iterator[None]:
     """For one command, symlinks stand in for the mounts of the repository's dependencies and generated files."""
+    os.close(open_folder(layout.copy, layout.cwd.relative_to(layout.root)))
     with ExitStack() as cleanup:
         for path in (*layout.host.environments, *layout.host.generated):
             if path.is_relative_to(layout.root):

@@ -1,6 +1,6 @@
 """The environment variables of a command. None is inherited from the worker, but for the network's settings."""
 
-import getpass
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -46,7 +46,7 @@ def variables(search_path: Sequence[Path], environments: Mapping[Path, Path], *,
     values |= {
         "PATH": ":".join(map(str, search_path)),
         "HOME": str(Path.home()),
-        "USER": getpass.getuser(),
+        "USER": os.environ.get("USER", "runner"),
         "RUNNER_PYTHON": sys.executable,
         "CARGO_HOME": str(cargo_home()),
         "RUSTUP_HOME": str(rustup_home()),

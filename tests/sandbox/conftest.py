@@ -1,0 +1,97 @@
+import os
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+
+import pytest
+
+from runner.core.spec import Origin
+from runner.sandbox.folders import remove_folder
+from runner.sandbox.probe import find_bwrap
+from runner.sandbox.run import Sandbox
+from tests.support.repos import write_files
+
+NOBODY = 65534
+
+
+class World:
+    """A user's home, with a repository in it, and runner's copy of that repository."""
+
+    def __init__(self, top, as_nobody):
+        self.top = top
+        self.as_nobody = as_nobody
+        self.home, self.state = top / "home", top / "home/state"
+        self.root = self.home / "repo"
+        self.copy, self.scratch, self.installs = (self.state / name for name in ("copy", "scratch", "installs"))
+        for folder in (self.root, self.copy, self.scratch, self.state / "git", self.state / "objects"):
+            folder.mkdir(parents=True)
+        self.ignored = []
+        self.path = "/usr/bin:/bin"
+
+    def track(self, files):
+        write_files(self.root, files)
+        write_files(self.copy, files)
+
+    def ignore(self, entry, files):
+        write_files(self.root, files)
+        self.ignored.append(entry)
+
+    def sandbox(self, subdir="", env=None, mounts=(), isolated=True, installs=None):
+        origin = Origin(str(self.root), subdir, self.path, tuple(self.ignored))
+        git = (self.state / "git", self.state / "objects")
+        installs = installs or self.installs
+        return Sandbox(origin, self.copy, self.scratch, lambda: git, env or {}, mounts, installs, isolated)
+
+    def run(self, command, sandbox=None, **options):
+        with self.as_user():
+            return (sandbox or self.sandbox()).run(command, **{"timeout": 60, "stop": Event(), **options})
+
+    def output(self, command, sandbox=None, **options):
+        done = self.run(command, sandbox, **options)
+        assert done.exit_code == 0, done.output
+        return done.output.strip()
+
+    @contextmanager
+    def as_user(self):
+        if not self.as_nobody:
+            yield
+            return
+        subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", self.top], check=True)
+        os.setresgid(NOBODY, NOBODY, 0)
+        os.setresuid(NOBODY, NOBODY, 0)
+        try:
+            yield
+        finally:
+            os.setresuid(0, 0, 0)
+            os.setresgid(0, 0, 0)
+
+
+@contextmanager
+def _world(monkeypatch, as_nobody):
+    # Not tmp_path, which only its owner can enter.
+    world = World(Path(tempfile.mkdtemp(prefix="runner-sandbox-")).resolve(), as_nobody)
+    if bwrap := find_bwrap():  # it may be in the real home's cache
+        (world.top / "tools").mkdir()
+        (world.top / "tools/bwrap").symlink_to(bwrap)
+        monkeypatch.setenv("PATH", f"{world.top}/tools:{os.environ['PATH']}")
+    monkeypatch.setenv("HOME", str(world.home))
+    monkeypatch.setenv("RUNNER_HOME", str(world.state))
+    for name in ("CARGO_HOME", "RUSTUP_HOME", "GOPATH", "GOMODCACHE"):
+        monkeypatch.delenv(name, raising=False)
+    yield world
+    remove_folder(world.top)
+
+
+@pytest.fixture
+def world(monkeypatch):
+    with _world(monkeypatch, as_nobody=False) as world:
+        yield world
+
+
+@pytest.fixture(params=["self", "nobody"] if os.geteuid() == 0 else ["self"])
+def anyone(request, monkeypatch):
+    """A world for whoever runs the tests and, where that is root, another for an ordinary user."""
+    with _world(monkeypatch, as_nobody=request.param == "nobody") as world:
+        yield world
