@@ -45,11 +45,22 @@ class References:
         spans = [source.span(node) for node in self._strings_for_code(source)]
         if self.is_distinctive:
             spans += source.prose()
+        else:
+            spans += self._code_in_prose(source)
         for span in spans:
             yield from (match.start() for match in self._word.finditer(source.text, *span))
         for node in strings(source.tree):
             if (within := self._in_dotted_path(str(node.value))) and str(node.value) in source.segment(node):
                 yield source.text.index(str(node.value), source.span(node)[0]) + within
+
+    def _code_in_prose(self, source: Source) -> Iterator[tuple[int, int]]:
+        """Such as `module.name` or `name(` in a doctest, where the file's own names show what is meant."""
+        pattern = re.compile(rf"(?<![\w.])(?:(?:\w+\.)+{re.escape(self._name)}\b|{re.escape(self._name)}(?=[(`]))")
+        top = self._symbols.module(source).get_scope()
+        for span in source.prose():
+            for match in pattern.finditer(source.text, *span):
+                if self._means_it(top, match[0]):
+                    yield match.end() - len(self._name), match.end()
 
     def _classify(self, source: Source, occurrence: Any) -> None:
         if any(matches(occurrence) for matches in self._filters):

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -103,4 +104,5 @@ def _findings(symbols: Symbols, file: Path, old: str, new: str) -> Iterator[str]
 
 
 if __name__ == "__main__":
+    gc.disable()  # the syntax trees live to the end, and scanning them again and again nearly doubles the time
     main()

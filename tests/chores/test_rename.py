@@ -22,6 +22,7 @@ USERS = {"src/app/__init__.py": "", "src/app/users.py": "def get_usr(key):\n    
         'def f():\n    """See `@`."""  # and @\n',
         "from app import users\nusers.@(1)\n\ndef f(get_usr):\n    return get_usr  # get_usr\n",
         "from app.users import @\nclass A:\n    x = f'a{@}' rf'#{@}(' f\"'{@}\"\n",
+        "from app import users\nget_usr = 1\n'''>>> users.@(get_usr)'''\n",
         "import library\nlibrary.get_usr()\n",
         "\ufefffrom app.users import @\r\n\r\nx = 1\n@(x)\r\n@(x)",
     ],

@@ -1,0 +1,66 @@
+"""The schema and the examples in the docs."""
+
+import json
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
+
+from runner.app.jobs import list_jobs
+from runner.app.taskfile.model import ScoringKeys
+from runner.app.taskfile.schema import schema_text
+
+ROOT = Path(__file__).parents[2]
+SCHEMA = Draft202012Validator(json.loads(schema_text()))
+BLOCKS = [
+    (page.name, textwrap.dedent(block))
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+    for block in re.findall(r"```ya?ml\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
+]
+
+
+def examples(key):
+    return [pytest.param(block, id=page) for page, block in BLOCKS if re.search(f"^{key}:", block, re.MULTILINE)]
+
+
+def test_the_published_schema_is_current():
+    hint = "run: python -m runner.app.taskfile.schema > docs/tasks.schema.json"
+    assert (ROOT / "docs/tasks.schema.json").read_text() == schema_text(), hint
+
+
+@pytest.mark.parametrize(
+    ("keys", "valid"),
+    [
+        ({"name": 10, "check": "make", "env": {"A": 1}, "limits": {"time": "1h30m", "turn_time": 90}}, True),
+        ({"may_edit_tests": "tests/*", "for_each": [1, "a"]}, True),
+        ({"chek": "make"}, False),
+        ({"mode": "manual"}, False),
+        ({"limits": {"time": "soon"}}, False),
+    ],
+)
+def test_the_schema_agrees_with_the_loader(keys, valid):
+    assert SCHEMA.is_valid({"tasks": [{"name": "a", "goal": "g"} | keys]}) == valid
+
+
+@pytest.mark.parametrize("example", examples("tasks"))
+def test_task_files_in_the_docs_load(example, load, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    document = yaml.safe_load(example)
+    tasks = [document.get("defaults", {}) | task for task in document["tasks"]]
+    for task in tasks:
+        for path in filter(None, (task.get("hidden_files"), task.get("repo"), *task.get("mounts", ()))):
+            (tmp_path / Path(path).expanduser()).mkdir(parents=True, exist_ok=True)
+        for path in re.findall(r"[\w*/]+\.\w+", f"{task.get('for_each')} {task.get('with', {}).get('file')}"):
+            write(Path(task.get("repo", "."), path.replace("**/", "").replace("*", "a")).expanduser())
+    is_suite = any(task.keys() & ScoringKeys.__annotations__ for task in tasks)
+    assert len(load(example, suite=is_suite, findings=lambda *_: ["a"])) >= len(tasks)
+    assert is_suite or SCHEMA.is_valid(document)
+
+
+@pytest.mark.parametrize("example", examples("inputs"))
+def test_jobs_in_the_docs_load(example, write, tmp_path):
+    write("jobs/example.yaml", example)
+    assert list_jobs(tmp_path)[1] == []
