@@ -9,22 +9,13 @@ from msgspec import Meta
 
 from runner.core.spec import Category, Mode
 
-_NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
-DURATION = rf"^(?:({_NUMBER}) ?h(?:ours?|rs?)? ?)?(?:({_NUMBER}) ?m(?:in(?:ute)?s?)? ?)?(?:({_NUMBER}) ?(?:s(?:ec(?:ond)?s?)?)?)?$"  # noqa: E501
+_NUMBER = r"(\d{1,9}(?:\.\d{1,9})?) ?"
+DURATION = rf"^(?:{_NUMBER}h(?:ours?|rs?)? ?)?(?:{_NUMBER}m(?:in(?:ute)?s?)? ?)?(?:{_NUMBER}(?:s|secs?|seconds?)?)?$"
 
-# Text stays text, so editors should not object to `name: 010` or `DEBUG: true`.
-_SCALAR = ["string", "number", "boolean"]
-Text = Annotated[str, Meta(extra_json_schema={"type": _SCALAR})]
-Words = Annotated[str, Meta(min_length=1, extra_json_schema={"type": _SCALAR})]
-OneOrMore = Annotated[tuple[Words, ...], Meta(extra_json_schema={"type": ["array", *_SCALAR]})]
+Words = Annotated[str, Meta(min_length=1)]
+OneOrMore = tuple[Words, ...]  # a lone value is read as a list of one
 Duration = Annotated[
-    float,
-    Meta(
-        gt=0,
-        le=30 * 24 * 3600,
-        extra={"duration": True},
-        extra_json_schema={"type": ["number", "string"], "pattern": DURATION},
-    ),
+    float, Meta(gt=0, le=30 * 24 * 3600, extra={"duration": True}, extra_json_schema={"pattern": DURATION})
 ]
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Positive = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -49,7 +40,7 @@ class Findings(TypedDict):
 
 
 # `with` is a Python keyword, so it cannot be declared in a class body.
-_With = TypedDict("_With", {"with": Annotated[dict[str, Text], Meta(description="The job's inputs.")]}, total=False)
+_With = TypedDict("_With", {"with": Annotated[dict[str, str], Meta(description="The job's inputs.")]}, total=False)
 
 
 class Defaults(_With, total=False):
@@ -73,7 +64,7 @@ class Defaults(_With, total=False):
     priority: Annotated[int, Meta(ge=-(10**9), le=10**9, description="Higher goes first.")]
     temperature: Annotated[float, Meta(ge=0, le=2, description="For the first attempt.")]
     context: Annotated[int, Meta(ge=256, le=2**24, description="The model's window, in tokens.")]
-    env: Annotated[dict[str, Text], Meta(description="Variables to set inside the sandbox.")]
+    env: Annotated[dict[str, str], Meta(description="Variables to set inside the sandbox.")]
     mounts: Annotated[OneOrMore, Meta(description="Paths to show, read-only, inside the sandbox.")]
     limits: LimitKeys
 
@@ -92,7 +83,7 @@ class ScoringKeys(TypedDict, total=False):
     expect_denied: bool
     hidden_check: Words
     hidden_files: Words
-    script: tuple[Text, ...]
+    script: tuple[str, ...]
 
 
 class SuiteDefaults(Defaults, ScoringKeys):
@@ -115,8 +106,8 @@ InputType = Literal["text", "path", "new-path", "identifier", "integer", "boolea
 
 class InputKeys(TypedDict, total=False):
     type: InputType
-    description: Text
-    default: Text
+    description: str
+    default: str
     choices: OneOrMore
     optional: bool
     from_item: bool
@@ -126,7 +117,7 @@ class JobKeys(TypedDict, total=False):
     description: Words
     inputs: dict[str, InputKeys]
     goal: Words
-    guidance: Text
+    guidance: str
     prepare: OneOrMore
     files: OneOrMore
     check: OneOrMore

@@ -1,14 +1,29 @@
 """The JSON Schema of a task file. `python -m runner.app.taskfile.schema > docs/tasks.schema.json` publishes it."""
 
 import json
+from typing import Any
 
 import msgspec
 
 from runner.app.taskfile.model import TaskFile
 
+_SCALAR = ["string", "number", "boolean"]
+
+
+def _widen(schema: dict[str, Any]) -> dict[str, Any]:
+    """Admit what the loader does: `name: 010` is text, one value will do for a list, and a duration may have a unit."""
+    match schema:
+        case {"type": "string"}:
+            return schema | {"type": _SCALAR}
+        case {"type": "array", "items": {"minLength": _}}:
+            return schema | {"type": ["array", *_SCALAR]}
+        case {"type": "number", "pattern": _}:
+            return schema | {"type": ["number", "string"]}
+    return schema
+
 
 def schema_text() -> str:
-    definitions = msgspec.json.schema(TaskFile)["$defs"]
+    definitions = json.loads(json.dumps(msgspec.json.schema(TaskFile)["$defs"]), object_hook=_widen)
     for definition in definitions.values():
         definition["additionalProperties"] = False
     root = definitions.pop("TaskFile") | {"patternProperties": {r"^(x-|\.)": {}}}
