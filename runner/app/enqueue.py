@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -62,9 +62,9 @@ def chosen_model(option: Sequence[str]) -> tuple[str, ...]:
     return tuple(option) or tuple(os.environ.get("OLLAMA_MODEL", "").split()[:1])
 
 
-def snapshots() -> Snapshots:
+def snapshots(hidden: Collection[Path] = ()) -> Snapshots:
     """Takes each repository's snapshot once, however many tasks share it."""
-    of_root = cache(lambda root: Shadow(paths.home(), root).snapshot())
+    of_root = cache(lambda root: Shadow(paths.home(), root).snapshot(hidden))
 
     @cache
     def of_repo(repo: str) -> tuple[Origin, str]:

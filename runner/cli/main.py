@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from runner.cli import approving, jobs, looking, queueing, results, setup, steering, upkeep, working
+from runner.cli import approving, evaluating, jobs, looking, queueing, results, setup, steering, upkeep, working
 from runner.cli.output import warn
 from runner.core.errors import RunnerError
 
 SECTIONS = {
-    "Queue and work": [working.run, queueing.enqueue, queueing.add, working.work, working.resume],
+    "Queue and work": [working.run, queueing.enqueue, queueing.add, working.work, working.resume, evaluating.evaluate],
     "Look": [looking.status, looking.show, looking.logs, looking.diff, looking.checkpoints],
     "Decide": [approving.approvals, approving.approve, approving.deny, results.apply, results.rollback],
     "Steer": [steering.cancel, steering.retry, steering.discard],

@@ -67,10 +67,10 @@ class Shadow:
             self.objects = Objects(self.folder / "git")
 
     @disk_errors()
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, hidden: Iterable[Path] = ()) -> Snapshot:
         """The folder as it is now. Only files that changed since the last snapshot are read."""
         started = time.time_ns()
-        files, ignores = survey(self.root, self.home)
+        files, ignores = survey(self.root, self.home, hidden)
         require_within_limits(files, str(self.root))
         ignores.save(self.folder / "ignores")
         with self.objects.writing():

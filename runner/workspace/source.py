@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -63,11 +63,11 @@ def branches(root: Path) -> str:
 
 
 @disk_errors()
-def survey(root: Path, home: Path) -> Survey:
-    """The files that are tracked, or untracked and not ignored; never a secret file, nor anything in runner's home."""
+def survey(root: Path, home: Path, hidden: Iterable[Path] = ()) -> Survey:
+    """The files that are tracked, or untracked and not ignored; never a secret, nor what is in `home` or `hidden`."""
     if not root.is_dir() or root == home:
         raise UsageError(f"{root} is missing, or is RUNNER_HOME itself. Name another folder to work on.")
-    private = {home.relative_to(root).as_posix()} if home.is_relative_to(root) else set()
+    private = {path.relative_to(root).as_posix() for path in (home, *hidden) if path.is_relative_to(root)}
     with _git_for(root) as git:
         files, ignored = _list(git, private)
         patterns = _outside_patterns(git)

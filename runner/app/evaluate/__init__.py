@@ -1,0 +1,1 @@
+"""Running a suite as a batch, and scoring it."""
