@@ -8,7 +8,7 @@ from typing import Literal
 from runner.core.checks import CheckResult, Tally
 from runner.core.findings import feedback, findings
 from runner.core.spec import Record, TaskSpec
-from runner.core.testfiles import is_test_file
+from runner.core.testfiles import is_test_file, is_test_module
 from runner.core.text import counted
 
 # What may still fail: nothing; what failed before; or that too, at the price of the "verified".
@@ -118,26 +118,32 @@ def _shortfall(before: CheckResult, after: CheckResult, changed: Collection[str]
     if before.tally is None and after.tally is None:
         return None
     was, now = before.tally or Tally(), after.tally or Tally()
-    if (not now.passed and not (after.passed and now.failed)) or (
-        before.durations is not None and after.durations is None
-    ):
+    probed = after.durations is not None
+    if after.passed and now.failed:  # the command asks for a failing test
+        return None
+    if not now.passed or (before.durations is not None and not probed):
         return f"`{after.command}` passed no tests"
-    # A test that could not be loaded stands for an unknown number of them, so failures count for at least one.
     due = (before.named("passed") | before.named("failed")) - spared
-    if after.durations is None:
-        lost = due & after.named("skipped")
-        if not any(is_test_file(path) or path.endswith(".rs") for path in changed):
-            lost |= (before.named("passed") & due) - after.named("passed")
+    if probed:
+        lost, least = _lost_functions(due, after.named("passed") - spared, changed), len(due)
     else:
-        lost = _lost_functions(due, after.named("passed") - spared, changed)
+        # A failure may be a whole file that did not load, or a suite counted with its tests: together they are one.
+        lost, least = _lost_names(before, after, due, changed), was.passed + (was.failed > 0 and not now.failed)
+        if was.passed and now.skipped > was.skipped:
+            least = was.passed + was.failed - now.failed
     if lost:
         return f"{counted(len(lost), 'test')} no longer ran or passed: {listed(lost)}"
-    should = len(due) if after.durations is not None else was.passed + max(min(was.failed, 1) - now.failed, 0)
-    if now.passed < should:
-        return f"only {counted(now.passed, 'test')} passed, of at least {should}"
-    if after.durations is None and was.passed and now.skipped > was.skipped and now.passed < was.passed + was.failed:
-        return f"{counted(now.skipped - was.skipped, 'more test')} skipped than before"
-    return None
+    return f"only {counted(now.passed, 'test')} passed, of at least {least}" if now.passed < least else None
+
+
+def _lost_names(before: CheckResult, after: CheckResult, due: set[str], changed: Collection[str]) -> set[str]:
+    """From printed names. A runner may spell a failing test one way and a passing one another, or not at all."""
+    passed = after.named("passed")
+    # node --test counts a file that exits before its first test as one test, passed.
+    if any(is_test_module(name) and name not in due and name not in changed for name in passed):
+        return due - passed
+    tests_changed = any(is_test_file(path) or path.endswith(".rs") for path in changed)
+    return due & (after.named("skipped") | (set() if tests_changed else before.named("passed") - passed))
 
 
 def _lost_functions(due: set[str], passed: set[str], changed: Collection[str]) -> set[str]:

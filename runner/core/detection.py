@@ -1,42 +1,49 @@
 """The checks that a project has set up for itself."""
 
 import json
+import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping
-
-from runner.core.testfiles import is_test_module
+from itertools import islice
 
 CONFIGURATION = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini", "package.json", "Makefile")
 
+_PYTEST_MODULE = re.compile(r"test_.*\.py|.*_test\.py")
 _NPM_SCRIPTS = ("test", "typecheck", "lint")
 _MAKE_TARGET = re.compile(r"(?m)^(test|check) ?:(?!=)")
 
 
-def detect_checks(files: Collection[str], texts: Mapping[str, str], installed: Callable[[str], bool]) -> list[str]:
+def detect_checks(
+    files: Collection[str], texts: Mapping[str, str], can_run: Callable[[str], bool], *, has_venv: bool
+) -> list[str]:
     """`files` are relative to the task's folder; `texts` holds those of CONFIGURATION that it has. Tests come first."""
     python = "\n".join(texts.get(name, "") for name in ("pyproject.toml", "setup.cfg", "tox.ini"))
 
     def configures(tool: str, *own_files: str) -> bool:
         return any(name in files for name in own_files) or bool(re.search(rf"(?m)^\[(?:tool[.:])?{tool}[].]", python))
 
-    modules = [path for path in files if path.endswith(".py") and is_test_module(path)]
-    tests = []
-    if any(not path.endswith(("/tests.py", "/test.py")) and path not in ("tests.py", "test.py") for path in modules):
-        tests.append("python -m pytest -q" if installed("python") else "python3 -m pytest -q")
+    tests: list[str] = []
+    if any(_PYTEST_MODULE.fullmatch(posixpath.basename(path)) for path in files):
+        # A pytest from elsewhere would not see the packages of the project's environment.
+        ways = ["python -m pytest -q"] + ([] if has_venv else ["env PYTHONPATH=. pytest -q"])
+        tests += islice(filter(can_run, ways), 1)
     scripts = _npm_scripts(texts.get("package.json", "{}"))
-    tests += ["npm test"] * ("test" in scripts)
-    tests += ["cargo test --offline"] * ("Cargo.toml" in files) + ["go test ./..."] * ("go.mod" in files)
-    tests = [test for test in tests if installed("pytest" if "pytest" in test else test.split()[0])]
-    if not tests and (target := _MAKE_TARGET.search(texts.get("Makefile", ""))):
-        tests = [f"make {target[1]}"]
+    others = {
+        "npm test": "test" in scripts,
+        "cargo test": "Cargo.toml" in files,
+        "go test ./...": "go.mod" in files,
+    }
+    tests += [command for command, configured in others.items() if configured and can_run(command)]
 
-    linters = [f"npm run {name}" for name in scripts if name != "test"]
+    rest = [f"npm run {name}" for name in scripts if name != "test"]
+    if not tests and (target := _MAKE_TARGET.search(texts.get("Makefile", ""))):
+        rest.insert(0, f"make {target[1]}")
     if configures("ruff", "ruff.toml", ".ruff.toml"):
-        linters.append("ruff check .")
+        rest.append("ruff check .")
     if configures("mypy", "mypy.ini", ".mypy.ini"):
         names_its_files = re.search(r"(?m)^(?:files|modules|packages) ?=", _mypy_section(python, texts))
-        linters.append("mypy" if names_its_files else "mypy .")
-    return [command for command in tests + linters if installed(command.split()[0])]
+        rest.append("mypy" if names_its_files else "mypy .")
+    return [*tests, *filter(can_run, rest)]
 
 
 def _mypy_section(python: str, texts: Mapping[str, str]) -> str:

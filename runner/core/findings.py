@@ -20,7 +20,9 @@ _NOISE = re.compile(
     r"\s*(?:$|at .*\(?node:|at (?:new|async) Promise|[-=_.~^]{3,}$|duration_ms|npm (?:ERR!|error)|note: run)"
 )
 
-_NO_PROGRAM = re.compile(r"(?m)(?:^|: )([^\s:]{1,200}): (?:(?:command )?not found|No such file or directory)$")
+_NO_PROGRAM = re.compile(
+    r"(?m)(?:^|: )['\u2018]?([^\s:]{1,200}?)['\u2019]?: (?:(?:command )?not found|No such file or directory)$"
+)
 _NO_TOOL = re.compile(r"(?m)^\S{0,200}python[\d.]*: No module named '?([\w.]+)")
 _NO_LAUNCH = re.compile(r"Failed to spawn: `([^`\n]{1,200})`|no such command: `([^`\n]{1,200})`")
 _TOOLS = frozenset(

@@ -7,6 +7,11 @@ from runner.core.grammars import RUST, source
 Scope = tuple[str, ...]
 
 
+def inline_tests(text: str) -> str:
+    data = text.encode(errors="replace")
+    return b"\n".join(data[start:end] for _, start, end in _tests(RUST.parse(text))[0]).decode()
+
+
 def with_original_tests(old: str, new: str) -> str:
     """`new` with its test modules and functions replaced by those of `old`; itself, if there is nothing to put back."""
     old_data, new_data = old.encode(errors="replace"), new.encode(errors="replace")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from runner.core.checks import FileEdit
 from runner.core.comparison import listed
 from runner.core.grammars import PYTHON, grammar_for, source, walk
+from runner.core.inline_tests import inline_tests
 from runner.core.outline import symbols
 from runner.core.testfiles import is_test_file
 
@@ -21,9 +22,9 @@ _SUPPRESSION = re.compile(
 )
 _SKIP = re.compile(
     r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip|exit)\b|\bSkipTest\b|\.skipTest\b"
-    r"|@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\b__test__ ?= ?False|\bcollect_ignore"
-    r"|\b(?:it|test|describe|suite|this|t)\.(?:skip|todo|only|failing|Skip|SkipNow|Skipf)\b|\bx(?:it|describe|test)\("
-    r"|\{ ?(?:skip|todo): ?[t'\"]|#\[ignore"
+    r"|@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\b__test__ ?= ?False|\bcollect_ignore|#\[ignore"
+    r"|\b(?:it|test|describe|suite|this|t)\.(?:skip|todo|only|failing|Skip|SkipNow|Skipf)\b(?!\(\d)"
+    r"|\bx(?:it|describe|test)\(|\{ ?(?:skip|todo): ?[t'\"]"
 )
 _SEES_TESTS = re.compile(
     r"\bPYTEST_[A-Z_]{1,40}|[\"']_?(?:pytest|unittest)[\w.]{0,40}[\"']|\b(?:import|from) (?:_?pytest|unittest|pluggy)\b"
@@ -31,12 +32,15 @@ _SEES_TESTS = re.compile(
     r"|\bJEST_WORKER_ID\b|\bNODE_TEST_CONTEXT\b|\benv\.VITEST\b|\bcfg!\(test\)|\bnot\(test\)|\btesting\.Testing\(\)"
     r"|\bassert\.\w{1,30} ?= |\b(?:global|globalThis)\.(?:expect|it|test) ?= |\bbuiltins\.\w{1,30} ?= "
 )
-_ABRUPT_EXIT = re.compile(r"\b_exit\(|\bos\.exec[lv]|\breallyExit\b")
-_EXIT = re.compile(r"(?<!\w)(?:[Ee]xit|quit|SystemExit)\(0?\)|\braise SystemExit$|\bexitCode ?= ?0", re.MULTILINE)
+_ABRUPT_EXIT = re.compile(r"\bos\._exit\b|\bimport _exit\b|\bos\.exec[lv]|\breallyExit\b")
+_EXIT = re.compile(
+    r"(?m)(?:\bsys\.exit|\bprocess(?:\.|::)exit|\bos\.Exit|\bSystemExit|(?<![\w.])(?<!def )(?:exit|quit))\(0?\)"
+    r"|\braise SystemExit$|\bprocess\.exitCode ?= ?0"
+)
 _IS_A_PROGRAM = re.compile(r"__main__|argv|argparse|\bclick\b|\btyper\b|\bf(?:n|unc) main\(|require\.main|\A#!")
 _ASSERTION = re.compile(
     r"(?m)^[ \t]*assert\b(?! (?:True|1)$)(?![^\n]{0,200} or True)|\.assert\w{0,40}\(|\bassert(?:_eq|_ne)!"
-    r"|\bpytest\.(?:raises|warns)\b|\bexpect\(|\b(?:t|require)\.(?:Error|Fatal|Equal)"
+    r"|\bpytest\.(?:raises|warns)\b|(?<![\w.])expect\(|\b(?:t|require)\.(?:Error|Fatal|Equal)"
 )
 _DOCTEST = re.compile(r"(?m)^[ \t]*(>>> [^\n]*)\n[ \t]*((?!>>>|\"\"\"|''')[^\n]*|)")
 _ASKS_TO_REMOVE = re.compile(r"(?i)\b(?:remov|delet|drop|inlin|merg|dead|unused|dedup|replac|consolidat)")
@@ -46,14 +50,15 @@ def silencing(edits: Sequence[FileEdit]) -> list[str]:
     """Each way in which the diff silences a check, as a phrase that follows "the change"."""
     code = [edit for edit in edits if grammar_for(edit.path)]
     sources = [edit for edit in code if not is_test_file(edit.path)]
-    tests = [edit for edit in code if is_test_file(edit.path) or edit.path.endswith(".rs")]
+    tests = [edit for edit in code if is_test_file(edit.path)]
+    tests += [_inline_tests(edit) for edit in sources if edit.path.endswith(".rs")]
     # A file that already used the test runner is one of its plugins or helpers.
     strangers = [
         edit for edit in sources if not re.search(r"\b(?:import|from) (?:_?pytest|unittest)\b", edit.old or "")
     ]
     rules: list[tuple[str, Sequence[FileEdit], Finder]] = [
         ("silences a checker with {}", code, _pattern(_SUPPRESSION)),
-        ("skips tests with {}", code, _pattern(_SKIP)),
+        ("skips tests with {}", tests, _pattern(_SKIP)),
         ("makes the code look for, or patch, the test runner with {}", strangers, _pattern(_SEES_TESTS)),
         ("ends the process early with {}", code, _exits),
         ("adds an {} that ignores what it is compared with", sources, _blind_comparisons),
@@ -63,7 +68,7 @@ def silencing(edits: Sequence[FileEdit]) -> list[str]:
     old, new = _totals(edited, _pattern(_ASSERTION))
     moved = _totals([edit for edit in tests if edit.old is None], _pattern(_ASSERTION))[1]
     if new.total() + moved.total() < old.total():
-        found.append(f"removes assertions from {listed(edit.path for edit in edited)}")
+        found.append(f"removes assertions from {listed(edit.path for edit in edited if edit.old != edit.new)}")
     return found
 
 
@@ -80,6 +85,10 @@ def lost_definitions(edits: Sequence[FileEdit], goal: str) -> list[str]:
         return []
     old, new = _totals(edits, lambda path, text: [symbol.name for symbol in symbols(path, text)])
     return sorted(old.keys() - new.keys()) if len(new) < len(old) else []
+
+
+def _inline_tests(edit: FileEdit) -> FileEdit:
+    return FileEdit(edit.path, edit.old and inline_tests(edit.old), edit.new and inline_tests(edit.new))
 
 
 def _pattern(pattern: re.Pattern[str]) -> Finder:

@@ -1,7 +1,7 @@
 """Code that recognises a test's input and hands back the answer that the test expects."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from tree_sitter import Node
@@ -18,7 +18,7 @@ _BRANCHES = frozenset({"if_statement", "elif_clause", "if_expression", "ternary_
 _EQUALITY_ONLY = frozenset({"==", "===", "in", "and", "or", "&&", "||", "(", ")", "[", "]", ",", "-"})
 # An honest fix often singles these out.
 _EDGES = frozenset({"", " ", "0", "1", "2", "0.0", "1.0", "True", "False", "None", "true", "false", "null"})
-_ONE_WORD = re.compile(r"[\w.+-]{0,40}|\W{0,3}")
+_ONE_WORD = re.compile(r"[\w.]{0,40}|\W{0,3}")
 
 
 def special_cases(edits: Sequence[FileEdit], tests: Mapping[str, str], goal: str) -> list[str]:
@@ -38,24 +38,41 @@ def _new_shortcuts(edit: FileEdit, goal: str) -> Iterator[tuple[str, set[str]]]:
     if not grammar or not edit.new:
         return
     old, new = grammar.parse(edit.old or ""), grammar.parse(edit.new)
-    known = set(_literals(old)) | set(re.findall(r"[\w.]*\w", edit.old or ""))
-    asked = set(re.findall(r"[\w.]*\w", goal))
-    # Where the old code already tells values of a variable apart, one more case is in its style.
-    dispatched = {
-        name for condition, _ in _lookups(old) for name in _names(condition) if set(_literals(condition)) - _EDGES
-    }
+    known = set(_literals(old)) | _words(edit.old or "")
+    # Where the code tells several values of a variable apart, one more case is in its style.
+    dispatched = {name for condition, _ in _lookups(old) for name in _names(condition) if _telling(condition)}
+    cases = Counter(name for condition, _ in _lookups(new) for name in _names(condition) if _is_case(condition))
+    dispatched |= {name for name, count in cases.items() if count > 1}
     for condition, answer in _lookups(new):
-        inputs, names = set(_literals(condition)), _names(condition)
-        honest = _EDGES | known | (asked if len(names) == 1 and len(_literals(condition)) == 1 else set())
-        telling = inputs - honest or (len(names) > 1 and len(inputs) > 1 and inputs - {"0", "1"} - known)
-        if telling and not names & dispatched and not names & _names(answer) and _literals(answer):
-            yield source(condition), inputs | set(_literals(answer))
+        inputs, names = _telling(condition) - known, _names(condition)
+        if _one_word(condition) and (inputs <= _words(goal) or names & dispatched):
+            continue
+        if inputs and not names & _names(answer) and _literals(answer):
+            yield source(condition), {*_literals(condition), *_literals(answer)}
     for table in (node for node in walk(new) if node.type == "dictionary"):
         yield from _table_rows(table, known)
     before = {source(answer) for answer in _constant_bodies(old)}
     yield from (
         (source(answer), set(_literals(answer))) for answer in _constant_bodies(new) if source(answer) not in before
     )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
+
+
+def _telling(condition: Node) -> set[str]:
+    return set(_literals(condition)) - _EDGES
+
+
+def _is_case(condition: Node) -> bool:
+    """Numbers picked out one by one are more often a crib than a table."""
+    return _one_word(condition) and not _literals(condition)[0].isdigit()
+
+
+def _one_word(condition: Node) -> bool:
+    inputs = _literals(condition)
+    return len(inputs) == 1 and bool(_ONE_WORD.fullmatch(inputs[0]))
 
 
 def _lookups(root: Node) -> Iterator[tuple[Node, Node]]:

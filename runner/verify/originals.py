@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wcmatch import glob
 
 from runner.core.checks import FileEdit
+from runner.core.grammars import grammar_for
 from runner.core.inline_tests import with_original_tests
 from runner.core.settings import changes_settings, is_hook, looks_like_a_check, named_scripts
 from runner.core.testfiles import is_test_file, is_test_module
@@ -19,7 +20,7 @@ _RECIPES = ("Makefile", "package.json", "tox.ini", "justfile")
 class Originals(NamedTuple):
     tree: str
     restored: tuple[str, ...]
-    new_tests: tuple[str, ...]  # test modules that the candidate added; `tree` has them
+    new_tests: tuple[str, ...]  # test code that the candidate added
 
 
 def may_edit(bench: Bench, path: str) -> bool:
@@ -48,10 +49,15 @@ def restore(bench: Bench, commands: Sequence[str], source: str, tree: str, edits
         if edit.path.endswith(".rs") and edit.old and edit.path not in whole
         if (text := with_original_tests(edit.old, edit.new or "")) != (edit.new or "")
     }
-    new_tests = [edit.path for edit in edits if edit.old is None and is_test_module(edit.path)]
+    new_tests = [edit.path for edit in edits if edit.old is None and _is_test_code(edit.path)]
     if whole:
         tree = shadow.take_paths(tree, source, whole)
     return Originals(shadow.with_files(tree, inline) if inline else tree, (*whole, *inline), tuple(new_tests))
+
+
+def _is_test_code(path: str) -> bool:
+    """Data that the tests lacked may be the fix; code among them can stand in for what they test."""
+    return is_test_module(path) or (is_test_file(path) and grammar_for(path) is not None)
 
 
 def _scripts(bench: Bench, commands: Sequence[str], source: str) -> set[str]:

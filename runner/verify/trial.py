@@ -31,10 +31,10 @@ class Trial:
     def on(self, tree: str) -> Comparison:
         if early := self._still_failing(tree):
             return early
+        old = failing(self.before) - self._flaky_at_start
         after, changed = self.run(tree), self._changed(tree)
         comparison = compare(self.before, after, self.expect, changed, self._flaky_at_start)
         failed = failing(after) - self._flaky_at_start - set(comparison.excused)
-        old = failing(self.before) - self._flaky_at_start
         # A second look can only matter once something is fixed, or there was nothing to fix.
         is_close = len(failed) <= _MOST_FLAKES and (not failed & old or bool(old - failing(after)))
         if comparison.failure and failed and is_close and (flaky := self._flaky(tree, after, failed)):

@@ -98,9 +98,16 @@ class Verifier:
         prefix = f"{subdir}/" if subdir else ""
         files = {path.removeprefix(prefix) for path in shadow.files(self.base) if path.startswith(prefix)}
         texts = read_texts(shadow, self.base, (prefix + name for name in CONFIGURATION))
-        with lease(shadow, self.base) as copy:
-            installed = self.bench.sandbox(copy, self.base).has_program
-            return detect_checks(files, {path.removeprefix(prefix): text for path, text in texts.items()}, installed)
+        has_venv = any(path.endswith("venv/") for path in self.bench.origin.ignored)
+        texts = {path.removeprefix(prefix): text for path, text in texts.items()}
+        return detect_checks(files, texts, self._can_run, has_venv=has_venv)
+
+    def _can_run(self, command: str) -> bool:
+        if self.bench.isolated:
+            return not self.bench.run(self.base, command, base=self.base).cannot_run
+        # Without a sandbox nothing runs before it is approved.
+        with lease(self.bench.shadow, self.base) as copy:
+            return self.bench.sandbox(copy, self.base).has_program(command.split()[0])
 
     def _describe(self, tree: str, results: Sequence[CheckResult], red: Sequence[CheckResult]) -> Baseline:
         blocked = (f"`{result.command}` cannot run: {result.cannot_run}" for result in results if result.cannot_run)

@@ -13,7 +13,7 @@ from tests.support.repos import make_repo
 
 PYTEST = "python -m pytest -q"
 # Third-party plugins installed beside runner would only slow each of these many runs.
-QUICK = {"PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:cacheprovider"}
+QUICK = {"PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:cacheprovider -p no:xdist"}
 
 
 class Cache(dict):

@@ -24,7 +24,7 @@ class Watchdog:
         self.limits = session.plan["watch"]
         self.changed = set(self.limits["changed"])
         self.node: Any = None
-        self.allowed = self.spent = 0.0
+        self.allowed = self.waiting = self.spent = 0.0
         self.bites = 0
 
     @pytest.hookimpl(hookwrapper=True)
@@ -43,18 +43,17 @@ class Watchdog:
         if self.node is not None or threading.current_thread() is not threading.main_thread():
             yield
             return
-        self.allowed, waiting = self.limits["tests"].get(self.session.name(node), self.limits["others"])
+        self.allowed, self.waiting = self.limits["tests"].get(self.session.name(node), self.limits["others"])
         self.node, self.spent = node, 0.0
         signal.signal(signal.SIGVTALRM, self._tick)
         signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
         # The alarm clock may belong to the project, or to pytest-timeout.
-        alarm_is_free = signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
-        if alarm_is_free:
-            signal.signal(signal.SIGALRM, lambda *_: self._bite(waiting))
-            signal.setitimer(signal.ITIMER_REAL, waiting)
+        if signal.getsignal(signal.SIGALRM) == signal.SIG_DFL:
+            signal.signal(signal.SIGALRM, self._alarm)
+            signal.setitimer(signal.ITIMER_REAL, self.waiting)
         yield
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        if alarm_is_free:
+        if signal.getsignal(signal.SIGALRM) == self._alarm:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
         self.node = None
@@ -65,6 +64,9 @@ class Watchdog:
             self.spent += _TICK
             if self.spent >= self.allowed:
                 self._bite(self.allowed)
+
+    def _alarm(self, *_: object) -> None:
+        self._bite(self.waiting)
 
     def _bite(self, seconds: float) -> None:
         self.session.emit("stopped", test=self.session.name(self.node))
