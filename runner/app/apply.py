@@ -41,7 +41,8 @@ def apply(scope: queries.Scope, *, force: bool = False, check: bool = True, bran
     for tasks in _by_repository(queries.with_ancestors(chosen)):
         shadow = shadow_of(tasks[0])
         with locked(shadow):
-            tasks = [Task.get_by_id(task.id) for task in tasks]  # another apply may have held the lock
+            now = {task.id: task for task in queries.tasks(queries.among(Task.id, (task.id for task in tasks)))}
+            tasks = [now[task.id] for task in tasks]  # another apply may have held the lock
             # A branch starts from HEAD, which may well lack what was applied to the checkout.
             idle = {task.id: why for task in tasks if (why := _nothing_to_do(task, again=bool(branch)))}
             results += [
@@ -56,12 +57,11 @@ def apply(scope: queries.Scope, *, force: bool = False, check: bool = True, bran
 
 def rollback(scope: queries.Scope) -> list[Applied]:
     results = []
-    for chosen in reversed(queries.with_ancestors(queries.tasks(scope))):
+    named = {task.id: task for task in queries.tasks(scope)}
+    for chosen in [task for task in reversed(queries.with_ancestors(named.values())) if task.id in named]:
         shadow = shadow_of(chosen)
         with locked(shadow):
-            task = Task.get_or_none((Task.id == chosen.id) & scope)
-            if task is None:
-                continue
+            task = Task.get_by_id(chosen.id)  # another command may have held the lock
             if not task.applied:
                 results.append(Applied(task.id, task.name, "nothing to do", "it is not applied"))
                 continue

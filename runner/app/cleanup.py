@@ -5,10 +5,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import peewee
+
 from runner.core import paths
 from runner.core.states import UNFINISHED
 from runner.solve.belongings import installs_of
 from runner.store import queries
+from runner.store.database import shrink
 from runner.store.tables import CachedCheck, Entry, Source, Task, database
 from runner.workspace.checkout import locked
 from runner.workspace.disk import remove
@@ -26,33 +29,34 @@ def collect_garbage() -> int:
         with locked(shadow):
             shadow.collect(_live_trees(root))
     CachedCheck.delete().where(CachedCheck.at < time.time() - CHECKS_KEPT_FOR).execute()
-    database.execute_sql("VACUUM")
-    database.pragma("wal_checkpoint(TRUNCATE)")
+    shrink()
     return max(before - _size(paths.home()), 0)
 
 
 def _live_trees(root: str) -> set[str]:
     """A discarded task keeps only its snapshot, for `retry`."""
     here = Task.source.in_(Source.select(Source.id).where(Source.root == root))
-    trees: set[str | None] = set()
-    for task in Task.select(Task.snapshot, Task.base, Task.start, Task.outcome, Task.applied, Task.discarded).where(
-        here
-    ):
-        trees |= {task.snapshot, *(task.applied or ())}
-        if not task.discarded:
-            trees |= {task.base, task.start, task.outcome.tree if task.outcome else None}
-    entries = Entry.select(Entry.step).join(Task).where(here, ~Task.discarded, Entry.attempt.is_null(False))
-    trees |= {getattr(entry.step, "tree", None) for entry in entries.iterator()}
-    return set(filter(None, trees))
+    kept = here & ~Task.discarded
+    # Read in SQL: decoding every step of every task would take minutes.
+    steps = Entry.select(_json(Entry.step, "$.tree")).join(Task).where(kept, Entry.attempt >= Task.first_kept)
+    results = Task.select(Task.base, Task.start, _json(Task.outcome, "$.tree")).where(kept)
+    checkouts = Task.select(Task.snapshot, _json(Task.applied, "$[0]"), _json(Task.applied, "$[1]")).where(here)
+    rows = (row for query in (steps, results, checkouts) for row in database.execute(query.distinct()))
+    return {tree for row in rows for tree in row if tree}
+
+
+def _json(column: peewee.Node, path: str) -> peewee.Function:
+    return peewee.Function("json_extract", [column, path])
 
 
 def _drop_installs() -> None:
     """They are needed while the task, or one that starts from it, can still run or be applied."""
-    wanted = Task.state.in_(UNFINISHED) | (Task.applied.is_null() & ~Task.discarded)
-    kept = {installs_of(task.id) for task in queries.with_ancestors(Task.select(Task.id).where(wanted))}
-    for task in Task.select(Task.id):
-        if installs_of(task.id) not in kept:
-            remove(installs_of(task.id))
+    # Listed first: a task that is queued and begun in between must not look unwanted.
+    present = {int(folder.name) for folder in installs_of(0).parent.glob("*") if folder.name.isdigit()}
+    if present:
+        wanted = Task.select(Task.id).where(Task.state.in_(UNFINISHED) | (Task.applied.is_null() & ~Task.discarded))
+        for task_id in present - {task.id for task in queries.with_ancestors(wanted)}:
+            remove(installs_of(task_id))
 
 
 def _size(folder: Path) -> int:

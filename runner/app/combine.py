@@ -9,8 +9,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from runner.core.states import Verdict
+from runner.sandbox.installs import has_installs
 from runner.sandbox.probe import require_sandbox
-from runner.solve.belongings import shadow_of
+from runner.solve.belongings import installs_of, shadow_of
 from runner.solve.workshop import bench_for
 from runner.store import queries
 from runner.store.tables import Task
@@ -64,7 +65,8 @@ def _merge(tasks: Sequence[Task], tree: str, barred: Mapping[int, str]) -> Combi
 def _failure(merges: Sequence[Merge]) -> str | None:
     """Why these tasks' checks reject the last tree. A failed task that is forced in has no check to keep."""
     judged = set()
-    for task, _, _ in merges:
+    # Of tasks that share a check, one with installs runs it: the merged files may import what it installed.
+    for task, _, _ in sorted(merges, key=lambda merge: not has_installs(installs_of(merge.task.id))):
         start, tree = merges[0].before, merges[-1].after
         # A job's own checks are about that task's change alone, such as that it touched only docstrings.
         spec = replace(task.spec, job_checks=())

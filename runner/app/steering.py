@@ -1,5 +1,6 @@
 """Stopping a task, trying it again, or dropping its result. Given several, each takes those that it applies to."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,22 +8,20 @@ from msgspec.structs import replace
 
 from runner.app.views import checkpoint_tree
 from runner.core.errors import UsageError
+from runner.core.spec import Origin
 from runner.core.states import UNFINISHED
+from runner.llm.catalogue import refuse_cloud
 from runner.store import queries, transitions
-from runner.store.batches import first_model, save_origin
+from runner.store.batches import save_origin, save_specs
 from runner.store.tables import Task, database
 
 
 def cancel(scope: queries.Scope) -> list[Task]:
     with database.atomic():
-        unfinished = [task for task in queries.tasks(scope) if task.state in UNFINISHED]
+        unfinished = [task for task in _in_brief(scope) if task.state in UNFINISHED]
         if not unfinished:
             raise UsageError("Nothing to cancel: it has already ended. `runner discard` drops a result.")
-        chosen = {task.id for task in unfinished}
-        # Children first, or they would be skipped for their parents' sake before they could be cancelled.
-        for task in reversed(queries.with_ancestors(unfinished)):
-            if task.id in chosen:
-                transitions.cancel(task.id, "cancelled by the user")
+        transitions.cancel([task.id for task in unfinished], "cancelled by the user")
     return unfinished
 
 
@@ -35,39 +34,59 @@ def retry(
     checkpoint: int | None = None,
 ) -> list[Task]:
     """Of several tasks, only those that did not succeed."""
-    from runner.app.enqueue import snapshots
-
+    for name in model:
+        refuse_cloud(name)
     tasks = queries.tasks(scope)
     if len(tasks) > 1:
         tasks = [task for task in tasks if task.state not in UNFINISHED and not task.succeeded]
+    if not tasks:
+        raise UsageError("Nothing to retry: they have all succeeded, or are yet to end. Name one to redo it.")
     if checkpoint and (fresh or len(tasks) != 1):
         raise UsageError("A checkpoint belongs to one task and its snapshot: name one task, and leave out --fresh.")
-    _require_unapplied(tasks)
-    take_snapshot = snapshots()
-    sources = {task.spec.repo: take_snapshot(task.spec.repo) for task in tasks if fresh}
+    fields: dict[str, Any] = (
+        {"start": checkpoint_tree(tasks[0], checkpoint)} if checkpoint else {"start": None, "base": None}
+    )
+    ids, starts = [task.id for task in tasks], _fresh_starts(tasks) if fresh else []
     with database.atomic():
-        saved = {repo: {"source": save_origin(origin), "snapshot": tree} for repo, (origin, tree) in sources.items()}
-        changes = {}
-        for task in tasks:
-            spec = replace(task.spec, model=tuple(model) or task.spec.model)
-            fields: dict[str, Any] = {"spec": spec, "model": first_model(spec), "note": note or task.note}
-            start = {"start": checkpoint_tree(task, checkpoint)} if checkpoint else {"start": None, "base": None}
-            changes[task.id] = fields | start | saved.get(spec.repo, {})
-        transitions.reopen(changes, "queued again by the user" + (f": {note}" if note else ""))
+        _require_unapplied(_in_brief(queries.among(Task.id, ids)))
+        why = "queued again by the user" + (f": {note}" if note else "")
+        transitions.reopen(ids, why, **fields, **({"note": note} if note else {}))
+        save_specs({task.id: replace(task.spec, model=tuple(model)) if model else task.spec for task in tasks})
+        for sharing, (origin, snapshot) in starts:
+            _update(sharing, source=save_origin(origin), snapshot=snapshot)
+        # From another start, an old checkpoint would undo whatever is new in that start.
+        _update([t.id for t in tasks if fresh or (t.spec.needs and not checkpoint)], first_kept=Task.first_attempt)
     return tasks
 
 
 def discard(scope: queries.Scope) -> list[Task]:
     """The disk space comes back at the next `gc`."""
     with database.atomic():
-        tasks = queries.tasks(scope)
+        tasks = _in_brief(scope)
         if unfinished := [task for task in tasks if task.state in UNFINISHED]:
             raise UsageError(f"Task {unfinished[0].id} is {unfinished[0].state}: `runner cancel` it first.")
         tasks = [task for task in tasks if not task.applied] if len(tasks) > 1 else tasks
         _require_unapplied(tasks)
-        for task in tasks:
-            transitions.discard(task)
+        transitions.discard([task.id for task in tasks])
     return tasks
+
+
+def _in_brief(scope: queries.Scope) -> list[Task]:
+    return list(Task.select(Task.id, Task.name, Task.state, Task.applied).where(scope).order_by(Task.id))
+
+
+def _fresh_starts(tasks: Sequence[Task]) -> list[tuple[list[int], tuple[Origin, str]]]:
+    """The tasks of each folder, with that folder as it is now."""
+    from runner.app.enqueue import snapshots
+
+    take_snapshot, by_repo = snapshots(), defaultdict(list)
+    for task in tasks:
+        by_repo[task.spec.repo].append(task.id)
+    return [(ids, take_snapshot(repo)) for repo, ids in by_repo.items()]
+
+
+def _update(ids: Sequence[int], **fields: Any) -> None:
+    Task.update(**fields).where(queries.among(Task.id, ids)).execute()
 
 
 def _require_unapplied(tasks: Sequence[Task]) -> None:

@@ -66,7 +66,7 @@ def diff(task: Task, checkpoint: int | None = None) -> bytes:
 def checkpoints(task: Task) -> list[Row]:
     """Every distinct state that the task's actions left its files in."""
     found: dict[str, Row] = {}
-    for entry in Entry.select().where(Entry.task == task.id).order_by(Entry.id) if not task.discarded else ():
+    for entry in Entry.select().where(Entry.task == task.id, Entry.attempt >= task.first_kept).order_by(Entry.id):
         step = entry.step
         if isinstance(step, Acted) and step.tree != task.base and step.tree not in found:
             after = f"{step.call.name} {step.call.subject}"

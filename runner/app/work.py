@@ -1,8 +1,8 @@
 """Serving the queue."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from runner.agent.history import History
@@ -13,6 +13,7 @@ from runner.app.preflight import checks_that_cannot_run, require_models
 from runner.app.progress import Progress, Watcher
 from runner.core.errors import RunnerError, UsageError
 from runner.core.states import State
+from runner.llm.errors import ServerDown
 from runner.queue.presence import live_workers
 from runner.queue.recovery import recover_orphans
 from runner.queue.worker import Worker, working
@@ -20,7 +21,7 @@ from runner.sandbox.probe import require_sandbox
 from runner.solve.outcome import conclude
 from runner.solve.workshop import Workshop
 from runner.store import queries, transitions
-from runner.store.tables import Task
+from runner.store.tables import Task, database
 
 LOOK_EVERY = 0.1
 IDLE_LOOK_EVERY = 0.5
@@ -59,30 +60,8 @@ def run(scope: queries.Scope, shift: Shift, show: Show) -> None:
 def work(scope: queries.Scope, shift: Shift, show: Show) -> None:
     if shift.isolated:
         require_sandbox()
-    watcher = Watcher(scope)
+    watcher, config = Watcher(scope), load_config()
     recover_orphans()
-    with _worker(scope, shift, show) as worker:
-        announced = None
-        while (busy := queries.can_move(scope)) or not shift.drain:
-            if _is_past(shift.until):
-                break
-            worker.tick()
-            notice = None
-            if worker.outage and worker.outage_began != announced:
-                announced, notice = worker.outage_began, f"Paused until the model server answers. {worker.outage}"
-            if shift.drain and worker.outage and time.monotonic() - worker.outage_began > LONGEST_OUTAGE:
-                raise RunnerError(f"{worker.outage} Gave up after ten minutes; `runner resume` goes on from here.")
-            if busy or watcher.is_behind():
-                show(replace(watcher.look(), notice=notice))
-            time.sleep(LOOK_EVERY if busy else IDLE_LOOK_EVERY)
-    if shift.until:
-        _end_overtime(worker.workshop, scope)
-    show(watcher.look())
-
-
-@contextmanager
-def _worker(scope: queries.Scope, shift: Shift, show: Show) -> Iterator[Worker]:
-    config = load_config()
     with connect(config) as server:
         workshop = Workshop(
             server,
@@ -97,13 +76,39 @@ def _worker(scope: queries.Scope, shift: Shift, show: Show) -> Iterator[Worker]:
                 raise
             show(Progress(notice=str(error)))  # a standing worker has other tasks to serve
         with working(workshop, scope, shift.workers or config.slots, server.alive) as worker:
-            yield worker
+            _attend(worker, shift, watcher, show)
+        if shift.until:
+            _end_overtime(workshop, scope)
+    show(watcher.look())
+
+
+def _attend(worker: Worker, shift: Shift, watcher: Watcher, show: Show) -> None:
+    outage, announced = worker.outage, None
+    while ((busy := queries.can_move(worker.scope)) or not shift.drain) and not _is_past(shift.until):
+        worker.tick()
+        notice = None
+        if error := outage.error:
+            # With a time to stop at, there is no reason to give up before it.
+            if shift.drain and not shift.until and outage.seconds > LONGEST_OUTAGE:
+                raise RunnerError(f"{error} Gave up after ten minutes; `runner resume` goes on from here.")
+            if outage.began != announced:
+                announced, notice = outage.began, f"Paused until the model server answers. {error}"
+        if busy or notice or watcher.is_behind():
+            show(replace(watcher.look(), notice=notice))
+        time.sleep(LOOK_EVERY if busy else IDLE_LOOK_EVERY)
 
 
 def _end_overtime(workshop: Workshop, scope: queries.Scope) -> None:
     """Tasks that have had all their attempts end with their best; the others stay queued."""
     for task in queries.tasks((Task.state == State.QUEUED) & (Task.round > 0) & scope):
-        if task.round >= len(workshop.rungs(task.spec)):
+        with suppress(ServerDown):
+            if task.round >= len(workshop.rungs(task.spec)):
+                _end_with_its_best(task)
+
+
+def _end_with_its_best(task: Task) -> None:
+    with database.atomic():
+        if Task.get_by_id(task.id).fence == task.fence:  # no other worker has taken it since
             transitions.finish(task, conclude([History(steps) for steps in queries.attempts(task).values()]))
 
 

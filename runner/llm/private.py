@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,18 @@ from runner.llm.server import Server
 _START_SECONDS = 120  # Ollama looks for GPUs before it answers
 _STOP_SECONDS = 10
 _POLL_SECONDS = 0.02
+
+
+class _Restarting(Server):
+    """A keeper can be killed, or give up. Asking after its server starts another, or finds one that was started."""
+
+    def __init__(self, keep: Callable[[], str]) -> None:
+        super().__init__(keep())
+        self._keep = keep
+
+    def alive(self) -> bool:
+        self.host = Server(self._keep()).host
+        return super().alive()
 
 
 class PrivateServer:
@@ -34,13 +46,8 @@ class PrivateServer:
         try:
             with self._users.open("a") as users:
                 fcntl.flock(users, fcntl.LOCK_SH)  # waits out a keeper that is shutting down
-                with (self._folder / "start.lock").open("a") as turn:
-                    fcntl.flock(turn, fcntl.LOCK_EX)
-                    if not self._is_kept():
-                        self._start(program, slots)
-                    server = Server(self._address.read_text())
-                self._wait_for(server)
-                yield server
+                self._wait_for(Server(self._keep(program, slots)))
+                yield _Restarting(lambda: self._address.read_text() if users.closed else self._keep(program, slots))
         finally:
             self._see_out()
 
@@ -50,6 +57,14 @@ class PrivateServer:
         for blob in self.models.glob("blobs/sha256-*"):
             if "partial" not in blob.name and blob.name.replace("-", ":") not in manifests:
                 blob.unlink()
+
+    def _keep(self, program: Path, slots: int) -> str:
+        """The server's address, once a keeper has it in hand."""
+        with (self._folder / "start.lock").open("a") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            if not self._is_kept():
+                self._start(program, slots)
+            return self._address.read_text()
 
     def _start(self, program: Path, slots: int) -> None:
         with self._address.open("w") as alive, self._log.open("w") as log:

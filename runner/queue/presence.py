@@ -1,10 +1,13 @@
-"""Which workers live. A kernel file lock says so at once, where a PID or a timeout is fooled by reboots and sleep."""
+"""Which workers live. A kernel file lock says so at once, where a PID or a timeout is fooled by reboots and sleep.
+
+A worker that stops in good order removes its file, so a file that nobody holds is the mark of a crash.
+"""
 
 import fcntl
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from runner.core import paths
@@ -19,27 +22,34 @@ def present() -> Iterator[str]:
     draft = _folder() / f"{name}.new"
     with draft.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        lock = draft.rename(draft.with_suffix(".lock"))
+        draft.rename(draft.with_suffix(".lock"))
         try:
             yield name
         finally:
-            lock.unlink(missing_ok=True)
+            forget(name)
+
+
+def roll_call() -> dict[str, bool]:
+    """True for each worker that lives, and False for each that crashed."""
+    workers = {}
+    for lock in _folder().glob("*.lock"):
+        with suppress(FileNotFoundError), lock.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                workers[lock.stem] = True
+            else:
+                lock.stat()  # it may have left in good order since the file was opened
+                workers[lock.stem] = False
+    return workers
 
 
 def live_workers() -> set[str]:
-    return {lock.stem for lock in _folder().glob("*.lock") if _is_held(lock)}
+    return {name for name, lives in roll_call().items() if lives}
 
 
-def _is_held(lock: Path) -> bool:
-    try:
-        with lock.open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            lock.unlink()
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
+def forget(name: str) -> None:
+    (_folder() / f"{name}.lock").unlink(missing_ok=True)
 
 
 def _folder() -> Path:

@@ -1,10 +1,13 @@
 """Mending what huey forgets: it deletes a message before the work starts."""
 
-from runner.queue.presence import live_workers
+from runner.queue.presence import forget, roll_call
 from runner.store import queries, transitions
 
 
 def recover_orphans() -> None:
-    owners = queries.running_owners()  # read first: a worker that starts in between must not look dead
-    for owner in owners - live_workers() if owners else ():
-        transitions.recover(owner)
+    owners = queries.running_owners()  # read first: a worker that starts in between must not look gone
+    workers = roll_call()
+    for name in sorted(owners | workers.keys()):
+        if not workers.get(name):
+            transitions.recover(name, crashed=name in workers)
+            forget(name)

@@ -1,7 +1,7 @@
 """Writing a batch: what is new, what is already there, and what it replaces."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any
@@ -55,7 +55,8 @@ def write_batch(plan: Sequence[Planned], file: str | None, *, again: bool, evalu
         ids = {planned.spec.name: planned.id for planned in plan}
         _insert([Member.batch, Member.task], [(batch.id, task_id) for task_id in ids.values()])
         _insert([Need.task, Need.parent], [(task.id, ids[parent]) for task in new for parent in task.spec.needs])
-        transitions.start_waiting(batch.id)
+        old = {planned.spec.name for planned in plan if not planned.is_new}
+        transitions.settle([task.id for task in new if task.id and old.intersection(task.spec.needs)])
         wake_a_worker()
     return int(batch.id)
 
@@ -64,7 +65,13 @@ def save_origin(origin: Origin) -> int:
     return int(Source.create(root=origin.root, origin=origin).id)
 
 
-def first_model(spec: TaskSpec) -> str:
+def save_specs(specs: Mapping[int, TaskSpec]) -> None:
+    """Each task goes back to the foot of its ladder."""
+    rows = ((to_json(spec), Task.model.db_value(_first_model(spec)), task_id) for task_id, spec in specs.items())
+    database.cursor().executemany("UPDATE runner_task SET spec = ?, model = ? WHERE id = ?", rows)
+
+
+def _first_model(spec: TaskSpec) -> str:
     return spec.model[0] if spec.model else ""
 
 
@@ -85,11 +92,9 @@ def _newest_by_definition(definitions: Iterable[str]) -> dict[str, Task]:
 def _cancel_replaced(file: str, names: set[str]) -> None:
     """A task edited in its file takes the place of its unfinished self."""
     earlier = Task.select(Task.id, Task.name).join(Batch).where(Batch.file == file, Batch.evaluation.is_null())
-    replaced = [task.id for task in earlier.where(Task.state.in_(UNFINISHED)) if task.name in names]
-    for task_id in replaced:
-        # Cancelling a parent has already ended the children that waited for it.
-        if Task.get_by_id(task_id).state in UNFINISHED:
-            transitions.cancel(task_id, "replaced by a new definition in its file")
+    unfinished = database.execute(earlier.where(Task.state.in_(UNFINISHED)))
+    replaced = [task_id for task_id, name in unfinished if name in names]
+    transitions.cancel(replaced, "replaced by a new definition in its file")
 
 
 def _insert_tasks(batch_id: int, new: Sequence[Planned]) -> None:
@@ -99,7 +104,7 @@ def _insert_tasks(batch_id: int, new: Sequence[Planned]) -> None:
         planned.id, spec = task_id, planned.spec
         where = (task_id, batch_id, sources[planned.origin], planned.snapshot)
         what = (spec.name, spec.group, spec, planned.definition)
-        rows.append((*where, *what, State.WAITING if spec.needs else State.QUEUED, spec.priority, first_model(spec)))
+        rows.append((*where, *what, State.WAITING if spec.needs else State.QUEUED, spec.priority, _first_model(spec)))
     where_fields = [Task.id, Task.batch, Task.source, Task.snapshot]
     what_fields = [Task.name, Task.group, Task.spec, Task.definition]
     _insert([*where_fields, *what_fields, Task.state, Task.priority, Task.model], rows)

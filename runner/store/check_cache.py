@@ -1,5 +1,6 @@
 """Check results, kept so that a batch shares one baseline and a resumed task runs no check twice."""
 
+from runner.store.database import require_free_space
 from runner.store.tables import CachedCheck
 
 
@@ -9,4 +10,5 @@ class CheckCache:
         return bytes(row.result) if row else None
 
     def put(self, key: str, value: bytes) -> None:
+        require_free_space()
         CachedCheck.insert(key=key, result=value).on_conflict_ignore().execute()

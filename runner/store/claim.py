@@ -1,10 +1,8 @@
 """A worker's hold on one task. Every write checks the fence first, so a stale or cancelled worker changes nothing."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Self
 
 import peewee
@@ -14,29 +12,30 @@ from runner.core.question import Question
 from runner.core.states import State
 from runner.core.steps import AnyStep, Launched, Outcome, Replied, Reviewed
 from runner.store import transitions
-from runner.store.database import storage_error
+from runner.store.database import require_free_space
 from runner.store.queries import Scope, next_in_line
 from runner.store.tables import Approval, Entry, Task, database
 from runner.store.wakeups import wake_a_worker
 
-LEAST_FREE_BYTES = 20_000_000
+BLAMELESS_OUTAGES = 5  # on one step; after these, the task's own prompt is under suspicion
 
 
 class Claim:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.attempt = 0
-        self.activity = "starting"
+        self.activity = self._published = "starting"
+        self.got_a_reply = False
         self._charged_until = time.monotonic()
 
     @classmethod
     def next(cls, owner: str, scope: Scope) -> Self | None:
         with database.atomic():
             task = next_in_line(scope)
-            if task is None:
+            if task is None or not _may_join(task, owner):
                 return None
             started = peewee.fn.COALESCE(Task.started, time.time())
-            transitions.move(task.id, [State.QUEUED], State.RUNNING, owner=owner, started=started)
+            transitions.move([task.id], [State.QUEUED], State.RUNNING, owner=owner, started=started)
             wake_a_worker()
             return cls(Task.get_by_id(task.id))
 
@@ -46,10 +45,11 @@ class Claim:
     def record(self, step: AnyStep) -> None:
         spent = {}
         if isinstance(step, Replied | Reviewed):
+            self.got_a_reply = True
             spent["prompt_tokens"] = Task.prompt_tokens + step.reply.prompt_tokens
             spent["generated_tokens"] = Task.generated_tokens + step.reply.generated_tokens
         require_free_space()
-        with self._writing(crashes=0, **spent):
+        with self._writing(crashes=0, outages=0, **spent):
             Entry.create(task=self.task.id, attempt=self.attempt, step=step)
             if isinstance(step, Launched):
                 self._approvals("approved", Approval.update(state="spent")).where(
@@ -73,14 +73,19 @@ class Claim:
                 state="pending",
             )
             reason = f"waits for a{approval.id}: {question.why}"
-            transitions.move(self.task.id, [State.RUNNING], State.PARKED, f"parked: {reason}", reason=reason, crashes=0)
+            self._move(State.PARKED, f"parked: {reason}", reason=reason, crashes=0)
         raise Parked
 
     def show(self, activity: str) -> None:
         self.activity = activity
 
     def publish_activity(self) -> None:
-        Task.update(activity=self.activity).where(self._fenced).execute()
+        if self.activity != self._published:
+            self._published = self.activity
+            Task.update(activity=self._published).where(self._fenced).execute()
+
+    def count_outage(self) -> None:
+        Task.update(outages=Task.outages + 1).where(self._fenced).execute()
 
     def set_base(self, tree: str) -> None:
         with self._writing(base=tree):
@@ -88,7 +93,7 @@ class Claim:
 
     def release(self, why: str | None = None, **fields: Any) -> None:
         with self._writing():
-            transitions.move(self.task.id, [State.RUNNING], State.QUEUED, why, **fields)
+            self._move(State.QUEUED, why, **fields)
 
     def finish(self, outcome: Outcome) -> None:
         require_free_space()
@@ -98,6 +103,9 @@ class Claim:
     @property
     def _fenced(self) -> Any:
         return (Task.id == self.task.id) & (Task.fence == self.task.fence)
+
+    def _move(self, state: State, why: str | None, **fields: Any) -> None:
+        transitions.move([self.task.id], [State.RUNNING], state, why, **fields)
 
     def _approvals(self, state: str, query: Any) -> Any:
         return query.where(Approval.task == self.task.id, Approval.state == state)
@@ -113,7 +121,9 @@ class Claim:
         self._charged_until = now
 
 
-def require_free_space() -> None:
-    """On a full disk checks fail for no fault of the task's; such a result must not be recorded."""
-    if shutil.disk_usage(Path(database.database).parent).free < LEAST_FREE_BYTES:
-        raise storage_error(OSError("the disk is full"))
+def _may_join(task: Task, owner: str) -> bool:
+    """A task that the next crash or outage will count against runs alone, so that it pays for no other's."""
+    held = list(Task.select(Task.crashes, Task.outages).where(Task.state == State.RUNNING, Task.owner == owner))
+    return not held or all(
+        one.crashes + 1 < transitions.MOST_CRASHES and one.outages < BLAMELESS_OUTAGES for one in (task, *held)
+    )

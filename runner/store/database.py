@@ -1,6 +1,7 @@
 """Opening the database, and bringing its schema up to date."""
 
 import fcntl
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,10 +11,12 @@ import peewee
 
 from runner.core.errors import RunnerError, UsageError
 from runner.store.tables import TABLES, Schema, database
+from runner.store.wakeups import make_huey
 
 # The function at index N takes a database from version N + 1 to N + 2. A new database starts at the latest.
 MIGRATIONS: list[Callable[[], None]] = []
 LOCK_WAIT = 30
+LEAST_FREE_BYTES = 20_000_000
 # peewee wraps the driver's errors only while a statement starts, not while its rows are read or written.
 DATABASE_ERRORS = (peewee.DatabaseError, sqlite3.DatabaseError)
 
@@ -50,17 +53,27 @@ def storage_error(error: Exception) -> StorageError:
     )
 
 
+def require_free_space() -> None:
+    """On a full disk checks fail for no fault of the task's; such a result must not be recorded."""
+    if shutil.disk_usage(Path(database.database).parent).free < LEAST_FREE_BYTES:
+        raise storage_error(OSError("the disk is full"))
+
+
+def shrink() -> None:
+    """Give back the pages of deleted rows. VACUUM would need room for a second copy, and lock out every worker."""
+    database.connection().executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def _version() -> int:
     return int(Schema.get().version) if database.table_exists(Schema) else 0
 
 
 def _migrate(home: Path) -> None:
-    from runner.store.wakeups import make_huey
-
     latest = len(MIGRATIONS) + 1
     # SQLite does not wait its turn for a change of journal mode, so processes that start together wait here.
     with (home / "schema.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        database.pragma("auto_vacuum", "incremental")
         database.pragma("journal_mode", "wal")
         with database.atomic():
             version = _version()

@@ -1,5 +1,6 @@
 """Finding tasks."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -19,6 +20,20 @@ READY_TO_APPLY: Scope = (Task.verdict == Verdict.VERIFIED) & Task.applied.is_nul
 NUMBER = r"[0-9]{1,18}"
 
 
+def among(column: Any, ids: Iterable[int]) -> Scope:
+    """IN, with one parameter however many ids there are."""
+    return column.in_(peewee.SQL("(SELECT value FROM json_each(?))", [json.dumps(list(ids))]))
+
+
+def in_state(*states: State) -> Scope:
+    """For use beside a narrower condition: given the bare column, SQLite would walk every task in that state."""
+    return Task.state.concat("").in_(states)
+
+
+def ids_of(*conditions: Scope) -> list[int]:
+    return [number for (number,) in database.execute(Task.select(Task.id).where(*conditions))]
+
+
 def in_batch(batch_id: int) -> Scope:
     # Not IN, which would list the whole batch for every claim.
     return peewee.fn.EXISTS(Member.select().where(Member.batch == batch_id, Member.task == Task.id))
@@ -26,9 +41,10 @@ def in_batch(batch_id: int) -> Scope:
 
 def in_begun_batches() -> Scope:
     """Unfinished work that was once under way, with the rest of its batch."""
-    begun = Task.select(Task.batch).where(Task.started.is_null(False))
+    begun = Task.select(Task.batch).where(Task.started.is_null(False) | (Task.first_attempt > 0))
     unfinished = Task.select(Task.batch).where(Task.state.in_(UNFINISHED), Task.batch.in_(begun)).distinct()
-    return Task.batch.in_([task.batch_id for task in unfinished])
+    batches = Member.batch.in_([task.batch_id for task in unfinished])
+    return peewee.fn.EXISTS(Member.select().where(batches, Member.task == Task.id))
 
 
 def named(reference: str) -> Scope:
@@ -45,7 +61,7 @@ def named(reference: str) -> Scope:
 
 
 def any_named(references: Iterable[str]) -> Scope:
-    return peewee.NodeList([named(reference) for reference in references], glue=" OR ", parens=True)
+    return among(Task.id, {number for reference in references for number in ids_of(named(reference))})
 
 
 def tasks(scope: Scope) -> list[Task]:
@@ -82,6 +98,13 @@ def attempts(task: Task) -> dict[int, list[AnyStep]]:
     return dict(steps)
 
 
+def one_of_each_kind(scope: Scope) -> list[tuple[Task, int]]:
+    """The first task of each for_each, with the number of its items; any other task stands for itself."""
+    kinds = Task.select(peewee.fn.MIN(Task.id), peewee.fn.COUNT(Task.id)).where(scope)
+    sizes = dict(database.execute(kinds.group_by(Task.source, peewee.fn.COALESCE(Task.group, Task.name), Task.model)))
+    return [(task, sizes[task.id]) for task in tasks(among(Task.id, sizes))]
+
+
 def running_owners() -> set[str]:
     return {str(task.owner) for task in Task.select(Task.owner).where(Task.state == State.RUNNING)}
 
@@ -94,10 +117,9 @@ def pending_approvals(scope: Scope) -> list[Approval]:
 def parents(task_ids: Iterable[int]) -> dict[int, list[int]]:
     """In file order."""
     found = defaultdict(list)
-    for chunk in peewee.chunked(task_ids, 10_000):
-        needs = Need.select(Need.task, Need.parent).where(Need.task.in_(chunk)).order_by(Need.id)
-        for task_id, parent_id in database.execute(needs):
-            found[task_id].append(parent_id)
+    needs = Need.select(Need.task, Need.parent).where(among(Need.task, task_ids)).order_by(Need.id)
+    for task_id, parent_id in database.execute(needs):
+        found[task_id].append(parent_id)
     return found
 
 
@@ -111,7 +133,8 @@ def with_ancestors(chosen: Iterable[Task]) -> list[Task]:
         graph |= {task_id: found[task_id] for task_id in frontier}
         frontier = {parent for task_id in frontier for parent in found[task_id]} - graph.keys()
     order = TopologicalSorter(dict.fromkeys(sorted(graph), ()) | graph).static_order()
-    return [known.get(task_id) or Task.get_by_id(task_id) for task_id in order]
+    known |= {task.id: task for task in tasks(among(Task.id, graph.keys() - known.keys()))}
+    return [known[task_id] for task_id in order]
 
 
 def _exists(scope: Scope) -> bool:

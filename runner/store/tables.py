@@ -113,9 +113,11 @@ class Task(Table):
     owner = optional_text()
     fence = counter()  # rises with every change of state, so that a stale worker's writes match no row
     crashes = counter()  # since the last recorded step
+    outages = counter()  # of the model server, likewise
     activity = optional_text()
 
     first_attempt = counter()  # earlier ones came before the last retry
+    first_kept = counter()  # the files of earlier attempts were discarded, or belong to another start
     start = optional_text()  # a checkpoint that a retry starts from
     note = optional_text()
 

@@ -1,16 +1,24 @@
-"""Every change of a task's state. Each names the state that it expects, and is logged in the same transaction."""
+"""Every change of a task's state. Each names the state that it expects, and is logged in the same transaction.
+
+They work on sets of tasks, so that steering a whole batch holds the database for moments.
+"""
 
 import time
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
+
+import peewee
 
 from runner.core.errors import UsageError
 from runner.core.states import UNFINISHED, State, Verdict, succeeded
 from runner.core.steps import Noted, Outcome
-from runner.store.tables import Approval, Entry, Need, Task, database
+from runner.store.queries import among, ids_of, in_state
+from runner.store.tables import Approval, Entry, Need, Task, database, to_json
 from runner.store.wakeups import wake_a_worker
 
 MOST_CRASHES = 3
+Ids = Collection[int]
 
 
 class WrongState(UsageError):
@@ -21,41 +29,46 @@ def note(task_id: int, text: str) -> None:
     Entry.create(task=task_id, step=Noted(text))
 
 
-def move(task_id: int, expected: Collection[State], state: State, why: str | None = None, **fields: Any) -> None:
+def move(ids: Ids, expected: Collection[State], state: State, why: str | None = None, **fields: Any) -> None:
+    """All of them, or none."""
+    if not ids:
+        return
+    chosen = among(Task.id, ids)
     with database.atomic():
-        changes = {"owner": None, "activity": None, **fields, "state": state, "fence": Task.fence + 1}
-        if not Task.update(**changes).where(Task.id == task_id, Task.state.in_(list(expected))).execute():
-            task = Task.get_by_id(task_id)
+        if task := Task.select(Task.id, Task.name, Task.state).where(chosen, ~in_state(*expected)).first():
             raise WrongState(f"Task {task.id} ({task.name}) is {task.state}, not {' or '.join(expected)}.")
+        Task.update(**({"owner": None, "activity": None} | fields), state=state, fence=Task.fence + 1).where(
+            chosen
+        ).execute()
         if why:
-            note(task_id, why)
+            _note_all(ids, why)
         if state == State.QUEUED:
             wake_a_worker()
 
 
 def finish(task: Task, outcome: Outcome) -> None:
+    success = succeeded(outcome.verdict, is_item=task.group is not None)
     with database.atomic():
-        _close(task, outcome)
-        _settle(_waiting_children(task.id))
+        _close([task.id], outcome, success=success)
+        (_queue_ready if success else _skip_lost)(_children([task.id], State.WAITING))
 
 
-def cancel(task_id: int, why: str) -> None:
+def cancel(ids: Ids, why: str) -> None:
     with database.atomic():
-        move(task_id, UNFINISHED, State.CANCELLED, why, reason=why, finished=time.time())
-        Approval.update(state="withdrawn").where(Approval.task == task_id, Approval.state == "pending").execute()
-        _settle(_waiting_children(task_id))
+        move(ids, UNFINISHED, State.CANCELLED, why, reason=why, finished=time.time())
+        _withdraw(ids, "pending")
+        _skip_lost(_children(ids, State.WAITING))
 
 
-def recover(owner: str) -> None:
-    """Take back what a dead worker was running."""
+def recover(owner: str, *, crashed: bool) -> None:
+    """Take back what a worker left running. One that stopped in good order, but could not write, is no crash."""
     with database.atomic():
         for task in list(Task.select().where(Task.state == State.RUNNING, Task.owner == owner)):
-            if task.crashes + 1 < MOST_CRASHES:
-                why = "recovered: its worker died, so it goes on from its last step"
-                move(task.id, [State.RUNNING], State.QUEUED, why, crashes=task.crashes + 1)
+            if task.crashes + crashed < MOST_CRASHES:
+                why = f"recovered: its worker {'died' if crashed else 'stopped'}, so it goes on from its last step"
+                move([task.id], [State.RUNNING], State.QUEUED, why, crashes=task.crashes + crashed)
             else:
-                reason = f"its worker crashed {MOST_CRASHES} times on one step"
-                finish(task, Outcome(Verdict.FAILED, reason, tree=latest_tree(task), could_not_run=True))
+                finish(task, could_not_run(task, f"its worker crashed {MOST_CRASHES} times on one step"))
 
 
 def decide(approval: Approval, *, approved: bool, reason: str | None) -> None:
@@ -65,84 +78,110 @@ def decide(approval: Approval, *, approved: bool, reason: str | None) -> None:
         if not Approval.update(state=state, reason=reason).where(pending).execute():
             raise WrongState(f"a{approval.id} no longer waits for an answer. See `runner approvals`.")
         why = f"a{approval.id} {state}" + (f": {reason}" if reason else "")
-        move(approval.task_id, [State.PARKED], State.QUEUED, why, reason=None)
+        move([approval.task_id], [State.PARKED], State.QUEUED, why, reason=None)
 
 
-def reopen(changes: Mapping[int, Mapping[str, Any]], why: str) -> None:
+def reopen(ids: Ids, why: str, **fields: Any) -> None:
     """Queue ended tasks again, with these new fields, along with whatever was skipped for want of them."""
     with database.atomic():
-        for task_id, fields in changes.items():
-            _wait_again(task_id, why, **fields)
-        reopened = list(changes)
-        for parent in reopened:
-            for child in list(_children(parent).where(Task.verdict == Verdict.SKIPPED)):
-                _wait_again(child.id, "waiting again, since a task that it needs is being retried", base=None)
-                reopened.append(child.id)
-        _settle([Task.get_by_id(task_id) for task_id in reopened])
+        _wait_again(ids, why, **fields)
+        _withdraw(ids, "denied")
+        _hold_back_children(ids)
+        reopened = list(ids)
+        while ids := _children(ids, State.DONE, Task.verdict == Verdict.SKIPPED):
+            _wait_again(ids, "waiting again, since a task that it needs is being retried", base=None)
+            reopened += ids
+        settle(reopened)
 
 
-def discard(task: Task) -> None:
+def discard(ids: Ids) -> None:
     with database.atomic():
-        state = State(task.state)
-        move(task.id, [state], state, "discarded by the user", discarded=True, succeeded=False)
-        _settle(_waiting_children(task.id))
+        Task.update(discarded=True, succeeded=False, first_kept=_next_attempt()).where(among(Task.id, ids)).execute()
+        _note_all(ids, "discarded by the user")
+        _hold_back_children(ids)
+        _skip_lost(_children(ids, State.WAITING))
 
 
-def start_waiting(batch_id: int) -> None:
-    """A new task may need only tasks that had already ended."""
-    _settle(list(Task.select().where(Task.batch == batch_id, Task.state == State.WAITING)))
+def settle(waiting: Ids) -> None:
+    """For tasks that have just begun to wait: some may need only tasks that have already ended."""
+    _skip_lost(waiting)
+    _queue_ready(waiting)
+
+
+def could_not_run(task: Task, reason: str) -> Outcome:
+    """An end that says nothing about the goal. What was done so far is kept."""
+    return Outcome(Verdict.FAILED, reason, latest_tree(task), could_not_run=True)
 
 
 def latest_tree(task: Task) -> str | None:
     entries = Entry.select().where(Entry.task == task.id, Entry.attempt >= task.first_attempt)
-    trees = (getattr(entry.step, "tree", None) for entry in entries.order_by(Entry.id.desc()))
+    trees = (getattr(entry.step, "tree", None) for entry in list(entries.order_by(Entry.id.desc())))
     return next(filter(None, trees), None)
 
 
-def _wait_again(task_id: int, why: str, **fields: Any) -> None:
-    last_attempt = Entry.select(Entry.attempt).where(Entry.task == task_id).order_by(Entry.attempt.desc()).scalar()
+def _note_all(ids: Ids, text: str) -> None:
+    rows = Task.select(Task.id, peewee.Value(to_json(Noted(text))), peewee.Value(time.time()))
+    Entry.insert_from(rows.where(among(Task.id, ids)), [Entry.task, Entry.step, Entry.at]).execute()
+
+
+def _withdraw(ids: Ids, state: str) -> None:
+    Approval.update(state="withdrawn").where(among(Approval.task, ids), Approval.state == state).execute()
+
+
+def _next_attempt() -> Any:
+    return Entry.select(peewee.fn.COALESCE(peewee.fn.MAX(Entry.attempt), 0) + 1).where(Entry.task == Task.id)
+
+
+def _wait_again(ids: Ids, why: str, **fields: Any) -> None:
     fresh = {"verdict": None, "reason": None, "outcome": None, "finished": None, "succeeded": False, "discarded": False}
-    counts = {"round": 0, "crashes": 0, "first_attempt": (last_attempt or 0) + 1}
-    move(task_id, [State.DONE, State.CANCELLED], State.WAITING, why, **(fresh | counts | fields))
+    counts = {"round": 0, "crashes": 0, "outages": 0, "first_attempt": _next_attempt()}
+    move(ids, [State.DONE, State.CANCELLED], State.WAITING, why, **(fresh | counts | fields))
 
 
-def _close(task: Task, outcome: Outcome) -> None:
+def _close(ids: Ids, outcome: Outcome, *, success: bool) -> None:
     move(
-        task.id,
+        ids,
         [State.WAITING, State.QUEUED, State.RUNNING],
         State.DONE,
         f"{outcome.verdict}: {outcome.reason}",
         verdict=outcome.verdict,
         reason=outcome.reason,
         outcome=outcome,
-        succeeded=succeeded(outcome.verdict, is_item=task.group is not None),
+        succeeded=success,
         finished=time.time(),
     )
 
 
-def _children(task_id: int) -> Any:
-    return Task.select().where(Task.id.in_(Need.select(Need.task).where(Need.parent == task_id)))
+def _children(ids: Ids, state: State, *conditions: Any) -> list[int]:
+    needing = Need.select(Need.task).where(among(Need.parent, ids))
+    return ids_of(Task.id.in_(needing), in_state(state), *conditions)
 
 
-def _waiting_children(task_id: int) -> list[Task]:
-    # Filtered here: given the state, SQLite would walk every waiting task instead of this one's children.
-    return [child for child in _children(task_id) if child.state == State.WAITING]
+def _hold_back_children(ids: Ids) -> None:
+    """These results are going. A child that has not yet taken them up must not start without them."""
+    unbegun = [child for state in (State.QUEUED, State.RUNNING) for child in _children(ids, state, Task.base.is_null())]
+    move(unbegun, [State.QUEUED, State.RUNNING], State.WAITING)
 
 
-def _settle(waiting: list[Task]) -> None:
-    """Queue each task whose parents all succeeded; skip each, and in turn its children, where one did not."""
-    settled: set[int] = set()
-    for task in waiting:
-        if task.id in settled:
-            continue
-        unmet = (
-            Task.select(Task.name).join(Need, on=Need.parent == Task.id).where(Need.task == task.id, ~Task.succeeded)
-        )
-        if lost := unmet.where(Task.state.not_in(UNFINISHED)).first():
-            _close(task, Outcome(Verdict.SKIPPED, f"it needs {lost.name}, which did not succeed"))
-            waiting.extend(_waiting_children(task.id))
-        elif unmet.exists():
-            continue
-        else:
-            move(task.id, [State.WAITING], State.QUEUED)
-        settled.add(task.id)
+def _queue_ready(waiting: Ids) -> None:
+    if waiting:
+        parent = Task.alias()
+        unmet = Need.select(Need.id).join(parent, on=Need.parent == parent.id)
+        # From the last: parents tend to end in order, so the search stops at once, however many there are.
+        last_unmet = unmet.where(Need.task == Task.id, ~parent.succeeded).order_by(Need.id.desc()).limit(1)
+        ready = peewee.fn.COALESCE(last_unmet, 0) == 0
+        move(ids_of(among(Task.id, waiting), in_state(State.WAITING), ready), [State.WAITING], State.QUEUED)
+
+
+def _skip_lost(waiting: Ids) -> None:
+    """Skip each task that needs one that did not succeed, and in turn its children."""
+    while waiting:
+        lost = Need.select(Need.task, Task.name).join(Task, on=Need.parent == Task.id)
+        lost = lost.where(among(Need.task, waiting), ~Task.succeeded, ~in_state(*UNFINISHED))
+        first_lost = dict(database.execute(lost.order_by(Need.id.desc())))
+        by_parent = defaultdict(list)
+        for child, name in first_lost.items():
+            by_parent[name].append(child)
+        for name, children in by_parent.items():
+            _close(children, Outcome(Verdict.SKIPPED, f"it needs {name}, which did not succeed"), success=False)
+        waiting = _children(first_lost, State.WAITING)

@@ -1,23 +1,33 @@
 """huey's part: a message only wakes a worker, which then claims from the task table. Losing one loses no task."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
-
-from huey.contrib.sql_huey import SqlHuey
-from huey.serializer import JSONSerializer
 
 from runner.store.tables import database
 
 
-def make_huey(on_wake_up: Callable[[], None] | None = None) -> Any:
+def make_huey(
+    on_wake_up: Callable[[], None] = lambda: None, guard: Callable[[], AbstractContextManager[None]] = nullcontext
+) -> Any:
+    """`guard` surrounds all that the consumer's threads do, since huey would only log their errors."""
+    from huey.contrib.sql_huey import SqlHuey
+    from huey.serializer import JSONSerializer
+
     huey = SqlHuey("runner", database=database, create_tables=False, results=False, serializer=JSONSerializer())
+    take_message = huey.dequeue
+
+    def dequeue() -> Any:
+        with guard():
+            # huey takes the write lock even to find nothing: an idle worker under Ctrl-Z could be left holding it.
+            return take_message() if huey.pending_count() else None
 
     def wake_up() -> None:
-        if on_wake_up:
+        with guard():
             on_wake_up()
 
-    huey.wake_up = huey.task()(wake_up)
+    huey.dequeue, huey.wake_up = dequeue, huey.task()(wake_up)
     return huey
 
 

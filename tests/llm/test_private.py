@@ -80,6 +80,16 @@ def test_a_crashed_server_comes_back_at_the_same_address(tmp_path, program):
         wait_until(server.alive)
 
 
+def test_a_killed_keeper_is_replaced(tmp_path, program):
+    with PrivateServer(tmp_path).running(program, 1) as server:
+        pid, child = about(server)["pids"]
+        keeper = int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
+        os.kill(keeper, signal.SIGKILL)
+        os.kill(child, signal.SIGKILL)
+        wait_until(lambda: not lives(pid))
+        wait_until(server.alive)
+
+
 def test_a_server_that_cannot_start_points_to_its_log(tmp_path, program):
     program.write_text("#!/bin/sh\necho no such GPU >&2; exit 1\n")
     with pytest.raises(UsageError, match=r"server\.log"), PrivateServer(tmp_path).running(program, 1):
