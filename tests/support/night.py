@@ -2,9 +2,11 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import yaml
@@ -103,6 +105,10 @@ class Night:
 
     def states(self):
         return {task["name"]: task["verdict"] or task["state"] for task in self.json("status")}
+
+    def sql(self, query, *values, timeout=30):
+        with closing(sqlite3.connect(self.home / "runner.db", timeout=timeout, isolation_level=None)) as database:
+            return database.execute(query, values).fetchall()
 
     def read(self, name):
         return (self.repo / name).read_text()
