@@ -20,6 +20,8 @@ from runner.core.text import clip
 
 MAX_MUTANTS = 12
 _SPARE_SECONDS = 3
+# Most of these runs are meant to fail, so runner's own plugin must not report them.
+_PYTEST = "python -B -m pytest -q -x --tb=short -p no:cacheprovider -p no:runner_probe"
 
 
 @click.command()
@@ -76,7 +78,7 @@ def _run_with(source: Source, edit: Edit, tests: list[Path], timeout: float | No
 
 
 def _pytest(tests: list[Path], timeout: float | None) -> tuple[bool, str]:
-    command = ["python", "-B", "-m", "pytest", "-q", "-x", "--tb=short", "-p", "no:cacheprovider", *map(str, tests)]
+    command = [*_PYTEST.split(), *map(str, tests)]
     with TemporaryFile("w+", errors="replace") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output, process_group=0)
         try:
