@@ -19,7 +19,7 @@ from runner.workspace.shadow import Shadow
 
 Row = dict[str, Any]
 MOST_IDS = 12  # in a command to paste
-LONGEST_ACTION = 200  # that may be approved from the report alone
+LONGEST_ACTION = 160
 _FROM_OUTCOME = ("tree", "evidence", "flags", "answer", "could_not_run")
 
 
@@ -36,6 +36,11 @@ def current() -> queries.Scope:
     return Task.batch.not_in(evals) & (worth_keeping | Task.id.in_(newest))
 
 
+def since(moment: float) -> queries.Scope:
+    """What has ended since then, and what has yet to."""
+    return (Task.finished >= moment) | Task.state.in_(UNFINISHED)
+
+
 def report(scope: queries.Scope) -> Row:
     """A group's `kind` is approval, verified, unverified, failed, answered or unfinished, in that order."""
     with database.atomic(lock_type="DEFERRED"):  # one moment's view, though a worker may be writing
@@ -47,6 +52,11 @@ def report(scope: queries.Scope) -> Row:
     groups = [*_approval_groups(waiting, {row["id"]: row for row in rows}), *_result_groups(by_kind)]
     counts = Counter(row["label"] for row in rows)
     return {"total": len(rows), "counts": dict(counts.most_common()), "spent": spent, "groups": groups}
+
+
+def is_shown_whole(action: str) -> bool:
+    """Only then does the report offer to approve it; `review` shows a longer one first."""
+    return len(action) <= LONGEST_ACTION and "\n" not in action
 
 
 def cause_of(reason: str) -> str:
@@ -106,9 +116,9 @@ def _approval_groups(waiting: list[Row], rows: dict[int, Row]) -> Iterator[Row]:
     for same in approvals.grouped(waiting):
         ids, tasks = [one["id"] for one in same], [rows[one["task"]] for one in same]
         action = same[0]["action"]
-        seen_whole = len(action) <= LONGEST_ACTION and "\n" not in action and len(ids) <= MOST_IDS
-        # Given tasks or nothing, `approve` shows the whole action first.
-        command = f"runner approve {' '.join(ids)}" if seen_whole else _on(tasks, "approve", "runner approve")
+        command = _on(tasks, "review", "runner review")
+        if is_shown_whole(action) and len(ids) <= MOST_IDS:
+            command = f"runner approve {' '.join(ids)}"
         request = {"ids": ids, "class": same[0]["class"], "action": action, "why": same[0]["why"]}
         yield _group("approval", tasks, command) | {"approval": request}
 

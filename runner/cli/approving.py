@@ -5,12 +5,10 @@ from typing import Any
 
 import click
 
-from runner.cli import options
-from runner.cli.output import say, say_diff, say_json
+from runner.cli import options, wording
+from runner.cli.output import reflowed, say, say_diff, say_json
 from runner.cli.queueing import how_to_go_on
 from runner.core.errors import UsageError
-
-NAMES_SHOWN = 3
 
 
 @click.command()
@@ -30,13 +28,13 @@ def approvals(as_json: bool) -> None:
     if as_json:
         say_json(found)
     elif found:
-        say_approvals(found)
+        _say_approvals(found)
     else:
         say("Nothing waits for your approval.")
 
 
 @click.command()
-@options.task_argument("ids", nargs=-1)
+@options.approval_ids
 @options.with_home
 def approve(ids: tuple[str, ...]) -> None:
     """Let a parked task go on with the action that it asked for.
@@ -51,7 +49,7 @@ def approve(ids: tuple[str, ...]) -> None:
 
 
 @click.command()
-@options.task_argument("ids", nargs=-1)
+@options.approval_ids
 @click.option("--reason", help="Passed on to the model.")
 @options.with_home
 def deny(ids: tuple[str, ...], reason: str | None) -> None:
@@ -64,20 +62,19 @@ def deny(ids: tuple[str, ...], reason: str | None) -> None:
     _decide(ids, approved=False, reason=reason)
 
 
-def say_approvals(found: list[dict[str, Any]]) -> None:
+def _say_approvals(found: list[dict[str, Any]]) -> None:
     from runner.app.approvals import grouped
 
     for group in grouped(found):
         say_request(group)
         ids = " ".join(approval["id"] for approval in group)
-        say(f"Next: runner approve {ids}, or runner deny {ids}")
+        say(f"Next: runner approve {ids}, or runner deny {ids}\n")
 
 
 def say_request(group: list[dict[str, Any]]) -> None:
     first = group[0]
-    names = ", ".join(approval["name"] for approval in group[:NAMES_SHOWN])
-    more = f" and {len(group) - NAMES_SHOWN} more" if len(group) > NAMES_SHOWN else ""
-    say(f"{first['id']} {names}{more} ({first['class']}): {first['why']}", colour="yellow")
+    say(reflowed(f"{first['id']} {wording.names(group)} ({first['class']})"), colour="yellow", bold=True)
+    say(reflowed(first["why"]))
     say_diff(first["action"], indent=4)
 
 
@@ -101,7 +98,7 @@ def _ask(tasks: list[str], verb: str) -> list[str]:
     if not found:
         raise UsageError("Nothing there waits for your approval.")
     if not sys.stdin.isatty():
-        say_approvals(found)
+        _say_approvals(found)
         raise UsageError("There is no terminal to ask on. Name the approval itself, as shown above.")
     chosen = []
     for group in approvals.grouped(found):

@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from runner.cli import options
-from runner.cli.output import COLOURS, say, say_diff, say_json, say_table, warn
-from runner.core.text import clip, counted
+from runner.cli import options, wording
+from runner.cli.details import label, say_effort, say_result
+from runner.cli.output import say, say_diff, say_json, say_table, warn
+from runner.core.text import counted
 
 ROWS_ON_A_TERMINAL = 40
-CHECK_OUTPUT_SHOWN = 1500
 
 
 @click.command()
@@ -37,25 +37,25 @@ def status(task: str | None, everything: bool, as_json: bool) -> None:
     if as_json:
         say_json(rows)
     elif rows:
-        say_status(rows, everything=everything)
+        _say_status(rows, everything=everything)
     else:
         say('The queue is empty. Next: runner run, or runner add "a goal"')
 
 
-def say_status(rows: list[dict[str, Any]], *, everything: bool = False) -> None:
+def _say_status(rows: list[dict[str, Any]], *, everything: bool) -> None:
     shown = rows if everything or not sys.stdout.isatty() else rows[-ROWS_ON_A_TERMINAL:]
     say_table(
-        [(str(row["id"]), row["name"], _label(row), "(applied) " * row["applied"] + row["reason"]) for row in shown]
+        [(str(row["id"]), row["name"], label(row), "(applied) " * row["applied"] + row["reason"]) for row in shown]
     )
-    counts = ", ".join(f"{number} {label}" for label, number in Counter(map(_label, rows)).items())
+    counts = wording.tallied(Counter(map(label, rows)))
     say(f"{counted(len(rows), 'task')}: {counts}" + (" (--all lists them all)" if len(shown) < len(rows) else ""))
 
 
 @click.command()
-@options.task_argument()
+@options.task_argument("tasks", nargs=-1, required=True)
 @options.as_json
 @options.with_home
-def show(task: str, as_json: bool) -> None:
+def show(tasks: tuple[str, ...], as_json: bool) -> None:
     """Show a task's verdict, checks and attempts.
 
     \b
@@ -65,12 +65,15 @@ def show(task: str, as_json: bool) -> None:
     from runner.app import views
     from runner.store import queries
 
-    found = [views.details(one) for one in queries.tasks(queries.named(task))]
+    found = [views.details(one) for one in queries.tasks(queries.any_named(tasks))]
     if as_json:
         say_json(found[0] if len(found) == 1 else found)
         return
-    for details in found:
-        _say_details(details)
+    for number, details in enumerate(found):
+        if number:
+            say()
+        say_result(details)
+        say_effort(details)
 
 
 @click.command()
@@ -151,37 +154,3 @@ def checkpoints(task: str, as_json: bool) -> None:
         say(f"Next: runner diff {one.id} --checkpoint N, or runner retry {one.id} --checkpoint N")
     else:
         say(f"Task {one.id} has no checkpoints.")
-
-
-def _label(row: dict[str, Any]) -> str:
-    return str(row["verdict"] or row["state"])
-
-
-def _say_details(task: dict[str, Any]) -> None:
-    marks = "".join(f", {mark}" for mark in ("applied", "discarded") if task[mark])
-    say(f"Task {task['id']}, {task['name']}: {_label(task)}{marks}", colour=COLOURS.get(_label(task)), bold=True)
-    lines, tokens = task["lines"], task["tokens"]
-    facts = {
-        "Reason": task["reason"],
-        "Goal": task["goal"].strip(),
-        "Repo": task["repo"],
-        "Answer": task["answer"],
-        "Changed": task["changed_files"]
-        and f"{', '.join(task['changed_files'])} (+{lines['added']} -{lines['removed']})",
-        "Flags": "; ".join(task["flags"]),
-        "Flaky": ", ".join(task["flaky"]),
-        "Excused": ", ".join(task["excused"]),
-        "Spent": f"{task['seconds']:.0f} s; {tokens['prompt']} tokens read and {tokens['generated']} written",
-    }
-    for title, fact in facts.items():
-        if fact:
-            say(f"{title + ':':<9}{fact}".replace("\n", "\n" + " " * 9))
-    for check in task["checks"]:
-        say(f"{'Passed:' if check['passed'] else 'Failed:':<9}{check['command']}")
-        if not check["passed"]:
-            say(clip(check["output"].strip(), CHECK_OUTPUT_SHOWN), indent=9)
-    for number, attempt in enumerate(task["attempts"], 1):
-        ending = attempt["stopped"] or attempt["verdict"] or "not judged"
-        say(f"Attempt {number}: {attempt['model'] or 'no model'}, {counted(attempt['steps'], 'step')}, {ending}")
-        for choice in dict.fromkeys(f"{step['approach']}, since {step['why']}" for step in attempt["approaches"]):
-            say(choice, indent=9)

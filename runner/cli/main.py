@@ -1,20 +1,35 @@
 """The `runner` command. Each command imports its use case only when it runs, which keeps `--help` quick."""
 
+import io
 import signal
+import sys
 from typing import Any
 
 import click
 
-from runner.cli import approving, evaluating, jobs, looking, queueing, results, setup, steering, upkeep, working
+from runner.cli import (
+    approving,
+    completion,
+    evaluating,
+    jobs,
+    looking,
+    morning,
+    queueing,
+    results,
+    setup,
+    steering,
+    upkeep,
+    working,
+)
 from runner.cli.output import warn
 from runner.core.errors import RunnerError
 
 SECTIONS = {
     "Queue and work": [working.run, queueing.enqueue, queueing.add, working.work, working.resume, evaluating.evaluate],
-    "Look": [looking.status, looking.show, looking.logs, looking.diff, looking.checkpoints],
-    "Decide": [approving.approvals, approving.approve, approving.deny, results.apply, results.rollback],
+    "Look": [morning.report, looking.status, looking.show, looking.logs, looking.diff, looking.checkpoints],
+    "Decide": [morning.review, approving.approvals, approving.approve, approving.deny, results.apply, results.rollback],
     "Steer": [steering.cancel, steering.retry, steering.discard],
-    "Set up": [setup.setup, jobs.jobs, upkeep.service, upkeep.gc],
+    "Set up": [setup.setup, jobs.jobs, upkeep.service, upkeep.gc, completion.completion],
 }
 
 
@@ -55,4 +70,6 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means it
             signal.signal(number, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     cli(prog_name="runner")

@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
+from runner.cli.completion import completer
 from runner.cli.output import warn
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 task_file = click.argument("file", default="tasks.yaml", type=click.Path(path_type=Path))
+approval_ids = click.argument("ids", nargs=-1, shell_complete=completer(approvals=True))
 again = click.option("--again", is_flag=True, help="Also queue tasks that have a verdict on these same files.")
 default_model = click.option("--model", multiple=True, help="For tasks that name no model. Repeat it for a ladder.")
 
@@ -28,4 +30,4 @@ def with_home(command: Callable[..., None]) -> Callable[..., None]:
 
 def task_argument(name: str = "task", **options: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """A task's number, its name, a for_each name or a batch."""
-    return click.argument(name, **options)
+    return click.argument(name, shell_complete=completer(approvals=False), **options)

@@ -25,8 +25,28 @@ COLOURS = {
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def say(text: str = "", *, colour: str | None = None, bold: bool = False, indent: int = 0) -> None:
-    _echo(_styled(textwrap.indent(visible(text), " " * indent), colour, bold))
+def say(text: str = "", *, colour: str | None = None, bold: bool = False, dim: bool = False, indent: int = 0) -> None:
+    echo(_styled(textwrap.indent(visible(text), " " * indent), colour, bold, dim))
+
+
+def say_fact(title: str, text: str, *, colour: str | None = None, margin: int = 9) -> None:
+    """A title in the margin, and text beside it."""
+    body = textwrap.indent(reflowed(text.rstrip(), margin), " " * margin)
+    echo(_styled(title.ljust(margin), colour, dim=not colour) + body[margin:])
+
+
+def reflowed(text: str, margin: int = 0) -> str:
+    """On a terminal, long lines are broken between words."""
+    if not sys.stdout.isatty():
+        return visible(text)
+    wrapper = textwrap.TextWrapper(
+        max(shutil.get_terminal_size().columns - margin, 20), break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(map(wrapper.fill, visible(text).split("\n")))
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
 
 
 def warn(text: str) -> None:
@@ -39,27 +59,26 @@ def say_json(data: object) -> None:
 
 def say_diff(patch: str, indent: int = 0) -> None:
     lines = visible(patch).removesuffix("\n").split("\n")
-    _echo("\n".join(" " * indent + _styled(line, DIFF_COLOURS.get(line[:1]), False) for line in lines))
+    echo("\n".join(" " * indent + _styled(line, DIFF_COLOURS.get(line[:1])) for line in lines))
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:
     """On a terminal the last column is cut to fit."""
-    cells = [[" ".join(visible(cell).split()) for cell in row] for row in rows]
+    cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)][:-1]
     room = max(shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), 20) if sys.stdout.isatty() else None
     lines = []
     for *first, last in cells:
-        padded = [
-            _styled(cell.ljust(width), COLOURS.get(cell), False) for cell, width in zip(first, widths, strict=True)
-        ]
+        padded = [_styled(cell.ljust(width), COLOURS.get(cell)) for cell, width in zip(first, widths, strict=True)]
         lines.append("  ".join([*padded, f"{last[: room - 1]}…" if room and len(last) > room else last]).rstrip())
     if lines:
-        _echo("\n".join(lines))
+        echo("\n".join(lines))
 
 
-def _styled(text: str, colour: str | None, bold: bool) -> str:
-    return click.style(text, fg=colour, bold=bold or None) if colour or bold else text
+def echo(text: str, *, nl: bool = True) -> None:
+    """For text that is already safe to show, and may be styled."""
+    click.echo(text, nl=nl, color=False if os.environ.get("NO_COLOR") else None)
 
 
-def _echo(text: str) -> None:
-    click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+def _styled(text: str, colour: str | None, bold: bool = False, dim: bool = False) -> str:
+    return click.style(text, fg=colour, bold=bold or None, dim=dim or None) if colour or bold or dim else text

@@ -19,7 +19,7 @@ from runner.core.text import visible
 @contextmanager
 def displayed(*, to_stderr: bool = False) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=to_stderr, highlight=False)
-    spinner = Spinner("dots", style="cyan")
+    spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
     live = Live(console=console, transient=True, auto_refresh=False)
 
     def show(progress: Progress) -> None:

@@ -1,11 +1,13 @@
 """Commands that do the work."""
 
 import sys
+import time
 from pathlib import Path
 
 import click
 
 from runner.cli import options
+from runner.cli.morning import say_ending
 from runner.cli.output import say, say_json, warn
 from runner.cli.queueing import headline
 
@@ -61,7 +63,6 @@ def run(
     from runner.app import views, work
     from runner.app.enqueue import enqueue_file
     from runner.cli.progress import displayed
-    from runner.cli.summary import say_summary
     from runner.store.queries import in_batch
 
     enqueued = enqueue_file(file, model=model, again=again)
@@ -70,7 +71,7 @@ def run(
     with displayed(to_stderr=as_json) as show:
         work.run(scope, work.Shift(workers=workers, isolated=not no_sandbox, until=until), show)
     rows = views.status(scope)
-    say_json(rows) if as_json else say_summary(scope)
+    say_json(rows) if as_json else say_ending(scope)
     unsuccessful = {row["state"] for row in rows if not row["succeeded"]}
     sys.exit(0 if not unsuccessful else PARKED if unsuccessful <= {"parked", "waiting"} else 1)
 
@@ -89,13 +90,14 @@ def work(drain: bool, model: tuple[str, ...], until: float | None, workers: int 
     Example:
       runner work --drain
     """
-    from runner.app import work
+    from runner.app import report, work
     from runner.cli.progress import displayed
     from runner.store.queries import EVERYTHING
 
+    began = time.time()
     with displayed() as show:
         work.work(EVERYTHING, work.Shift(drain, workers, not no_sandbox, model, until), show)
-    say("Nothing more can move. Next: runner status")
+    say_ending(report.since(began))
 
 
 @click.command()
@@ -115,7 +117,6 @@ def resume(task: str | None, model: tuple[str, ...], workers: int | None, no_san
     """
     from runner.app import work
     from runner.cli.progress import displayed
-    from runner.cli.summary import say_summary
     from runner.store import queries
 
     scope = queries.named(task) if task else queries.in_begun_batches()
@@ -124,4 +125,4 @@ def resume(task: str | None, model: tuple[str, ...], workers: int | None, no_san
         return
     with displayed() as show:
         work.run(scope, work.Shift(workers=workers, isolated=not no_sandbox, model=model), show)
-    say_summary(scope)
+    say_ending(scope)

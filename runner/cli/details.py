@@ -1,0 +1,45 @@
+"""One task at length, for `show` and `review`."""
+
+from runner.cli import wording
+from runner.cli.output import COLOURS, say, say_fact
+from runner.cli.wording import Row
+from runner.core.text import clip, counted
+
+CHECK_OUTPUT_SHOWN = 1500
+
+
+def label(task: Row) -> str:
+    return str(task["verdict"] or task["state"])
+
+
+def say_result(task: Row) -> None:
+    marks = "".join(f", {mark}" for mark in ("applied", "discarded") if task[mark])
+    say(f"Task {task['id']}, {task['name']}: {label(task)}{marks}", colour=COLOURS.get(label(task)), bold=True)
+    lines = task["lines"]
+    facts = {
+        "Goal": task["goal"].strip(),
+        "Repo": task["repo"],
+        "Reason": task["reason"],
+        "Answer": task["answer"],
+        "Changed": task["changed_files"]
+        and f"{', '.join(task['changed_files'])} (+{lines['added']} -{lines['removed']})",
+        "Flags": "; ".join(task["flags"]),
+        "Flaky": ", ".join(task["flaky"]),
+        "Excused": ", ".join(task["excused"]),
+    }
+    for title, fact in facts.items():
+        if fact:
+            say_fact(f"{title}:", fact)
+    for check in task["checks"]:
+        output = "" if check["passed"] else clip(check["output"].strip(), CHECK_OUTPUT_SHOWN)
+        title, colour = ("Passed:", "green") if check["passed"] else ("Failed:", "red")
+        say_fact(title, f"{check['command']}\n{output}", colour=colour)
+
+
+def say_effort(task: Row) -> None:
+    say_fact("Spent:", wording.spent(task["seconds"], task["tokens"]))
+    for number, attempt in enumerate(task["attempts"], 1):
+        ending = attempt["stopped"] or attempt["verdict"] or "not judged"
+        say(f"Attempt {number}: {attempt['model'] or 'no model'}, {counted(attempt['steps'], 'step')}, {ending}")
+        for choice in dict.fromkeys(f"{step['approach']}, since {step['why']}" for step in attempt["approaches"]):
+            say_fact("", choice)

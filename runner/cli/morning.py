@@ -1,0 +1,74 @@
+"""Commands for the morning after."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli import options
+from runner.cli.output import say, say_json
+from runner.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from runner.store.queries import Scope
+
+
+@click.command()
+@options.task_argument("tasks", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="List every task, even if that takes more than a screen.")
+@click.option("--markdown", is_flag=True, help="Print Markdown, fit for a pull request.")
+@options.as_json
+@options.with_home
+def report(tasks: tuple[str, ...], everything: bool, markdown: bool, as_json: bool) -> None:
+    """Sum up on one screen, starting with what needs you.
+
+    \b
+    Example:
+      runner report b2 --markdown
+    """
+    from runner.app.report import report
+    from runner.cli.report_markdown import as_markdown
+    from runner.cli.report_screen import say_report
+
+    if markdown and as_json:
+        raise click.UsageError("Choose --markdown or --json.")
+    found = report(_scope(tasks))
+    if as_json:
+        say_json(found)
+    elif markdown:
+        say(as_markdown(found))
+    else:
+        say_report(found, everything=everything)
+
+
+@click.command()
+@options.task_argument("tasks", nargs=-1)
+@options.with_home
+def review(tasks: tuple[str, ...]) -> None:
+    """Step through approvals and diffs, one key each.
+
+    \b
+    Example:
+      runner review b2
+    """
+    from runner.cli.review import step_through
+
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("There is no terminal to review on. `runner report` gives the commands to run instead.")
+    step_through(_scope(tasks))
+
+
+def say_ending(scope: "Scope") -> None:
+    """How `run`, `resume` and `work --drain` end."""
+    from runner.app.report import report
+    from runner.cli.report_screen import say_report
+
+    say()
+    say_report(report(scope))
+
+
+def _scope(tasks: tuple[str, ...]) -> "Scope":
+    from runner.app.report import current
+    from runner.store.queries import any_named
+
+    return any_named(tasks) if tasks else current()

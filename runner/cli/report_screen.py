@@ -1,0 +1,81 @@
+"""The report on a terminal."""
+
+import shutil
+from collections.abc import Sequence
+
+from runner.app.report import is_shown_whole
+from runner.cli import wording
+from runner.cli.output import COLOURS, echo, one_line, say
+from runner.cli.screen import Entry, Section, fitted, in_full, rows_taken
+from runner.cli.wording import Row
+from runner.core.text import counted
+
+WIDEST = 100
+WIDEST_NAME = 32
+WIDEST_NAMES = 20
+LEAST_HEIGHT = 24
+OTHER_ROWS = 2  # the time spent, and the shell's next prompt
+
+
+def say_report(report: Row, *, everything: bool = False) -> None:
+    if not report["total"]:
+        say('There is nothing to report. Next: runner run, or runner add "a goal"')
+        return
+    screen, headline = shutil.get_terminal_size(), wording.headline(report)
+    width = min(screen.columns, WIDEST)
+    height = max(screen.lines, LEAST_HEIGHT) - OTHER_ROWS - rows_taken([headline], width)
+    sections = [_section(kind, groups) for kind, groups in wording.by_kind(report).items()]
+    lines = in_full(sections, width) if everything or report["total"] == 1 else fitted(sections, width, height)
+    say(headline, bold=True)
+    say(f"Spent {wording.spent(**report['spent'])}", dim=True)
+    echo("\n".join(lines) or "Nothing needs you.")
+
+
+def _section(kind: str, groups: Sequence[Row]) -> Section:
+    title = wording.title(kind, groups)
+    if kind == "approval":
+        return Section(title, COLOURS["parked"], [_request(group) for group in groups])
+    if kind == "failed":
+        return Section(title, COLOURS[kind], [_failure(group) for group in groups])
+    return Section(title, COLOURS.get(kind), _rows(groups[0]["tasks"]), groups[0]["command"])
+
+
+def _request(group: Row) -> Entry:
+    request, tasks = group["approval"], group["tasks"]
+    who = _who(tasks)
+    why = f"{wording.names(tasks)}: {request['why']}"
+    if is_shown_whole(request["action"]):
+        return Entry(f"{request['class']}, {who}: {request['action']}", why, group["command"], verbatim=True)
+    return Entry(f"{request['class']}, {who}", f"{why}\n{request['action']}", group["command"])
+
+
+def _failure(group: Row) -> Entry:
+    tasks = group["tasks"]
+    who = _who(tasks)
+    if len(tasks) == 1:
+        return Entry(f"{who}: {one_line(tasks[0]['reason'])}", command=group["command"])
+    detail = "\n".join(f"{task['id']} {task['name']}: {task['reason']}" for task in tasks)
+    return Entry(f"{who}: {one_line(group['cause'])}", detail, group["command"])
+
+
+def _who(tasks: Sequence[Row]) -> str:
+    names = one_line(wording.names(tasks))
+    return names if len(tasks) == 1 or len(names) <= WIDEST_NAMES else counted(len(tasks), "task")
+
+
+def _rows(tasks: Sequence[Row]) -> list[Entry]:
+    names = [one_line(task["name"]) for task in tasks]
+    id_width, name_width = len(str(max(task["id"] for task in tasks))), min(max(map(len, names)), WIDEST_NAME)
+    entries = []
+    for task, name in zip(tasks, names, strict=True):
+        gist, _, rest = _gist(task).partition("\n")
+        entries.append(Entry(f"{task['id']:>{id_width}}  {name:<{name_width}}  {gist.expandtabs()}".rstrip(), rest))
+    return entries
+
+
+def _gist(task: Row) -> str:
+    if task["label"] == "answered":
+        return str(task["answer"])
+    why = wording.EVIDENCE[task["evidence"]] or task["reason"] or task["label"]
+    flags = "".join(f"; {flag}" for flag in task["flags"])
+    return f"{wording.size(task):<7} {one_line(why + flags)}".strip()

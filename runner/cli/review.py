@@ -1,0 +1,136 @@
+"""`runner review`: show one thing, take one key, go on."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import click
+
+from runner.app import approvals, steering, views
+from runner.app.apply import apply
+from runner.app.report import report
+from runner.cli import wording
+from runner.cli.approving import say_request
+from runner.cli.details import say_result
+from runner.cli.output import echo, say, say_diff, warn
+from runner.cli.queueing import how_to_go_on
+from runner.cli.wording import Row
+from runner.core.errors import RunnerError
+from runner.core.states import State, Verdict
+from runner.core.text import counted
+from runner.store.queries import Scope
+from runner.store.tables import Task
+
+DIFF_LINES_SHOWN = 60
+WIDEST_RULE = 100
+
+
+class Choice(NamedTuple):
+    label: str
+    act: Callable[[], str | None]  # gives what became of the item, or None to stay on it
+
+
+class Quit(Exception):
+    pass
+
+
+def step_through(scope: Scope) -> None:
+    groups = report(scope)["groups"]
+    requests = [group for group in groups if group["approval"]]
+    results = [task for group in groups if group["kind"] not in ("approval", "unfinished") for task in group["tasks"]]
+    items = [(_show_request, group) for group in requests] + [(_show_result, task) for task in results]
+    done: Counter[str] = Counter()
+    width = min(shutil.get_terminal_size().columns, WIDEST_RULE)
+    try:
+        for number, (show, item) in enumerate(items, 1):
+            say("\n" + f"-- {number} of {len(items)} ".ljust(width, "-"), dim=True)
+            if choices := show(item):
+                done[_choose(choices)] += 1
+    except (Quit, KeyboardInterrupt, EOFError):
+        say()
+    say(f"\nReview over: {wording.tallied(done) or 'nothing decided'}." if items else "Nothing needs you.", bold=True)
+    if done.keys() & {"approved", "denied", "queued again"}:
+        say(how_to_go_on("runner resume"))
+
+
+def _choose(choices: Mapping[str, Choice]) -> str:
+    choices = {**choices, "s": Choice("skip", lambda: "skipped"), "q": Choice("quit", _quit)}
+    menu = "  ".join(f"{click.style(f'[{key}]', fg='cyan', bold=True)} {one.label}" for key, one in choices.items())
+    while True:
+        echo(f"\n{menu} ", nl=False)
+        while (key := click.getchar()) not in choices:
+            continue
+        say(key)
+        try:
+            if result := choices[key].act():
+                say(f"{result.capitalize()}.")
+                return result
+        except RunnerError as error:
+            warn(str(error))
+        except click.Abort:  # of a prompt for a note: back to the menu
+            say()
+
+
+def _show_request(group: Row) -> dict[str, Choice]:
+    request = group["approval"]
+
+    def decide(*, approved: bool) -> str:
+        reason = None if approved else _optional("Reason, for the model")
+        approvals.decide(request["ids"], approved=approved, reason=reason)
+        return "approved" if approved else "denied"
+
+    say_request([request | {"id": request["ids"][0], "name": task["name"]} for task in group["tasks"]])
+    return {"a": Choice("approve", lambda: decide(approved=True)), "d": Choice("deny", lambda: decide(approved=False))}
+
+
+def _show_result(row: Row) -> dict[str, Choice]:
+    task = Task.get_by_id(row["id"])
+    if task.state != State.DONE or task.applied or task.discarded:
+        say(f"Task {task.id}, {task.name}, was dealt with along with another.")
+        return {}
+    say_result(views.details(task))
+    choices = {}
+    if patch := views.diff(task).decode(errors="replace"):
+        # Another key, so that a run of `a`s cannot take a result that is not verified.
+        key, label = ("a", "apply") if task.verdict == Verdict.VERIFIED else ("f", "force apply")
+        choices[key] = Choice(label, lambda: _apply(task))
+        choices |= _show_diff(patch)
+    return choices | {"r": Choice("retry", lambda: _retry(task)), "x": Choice("discard", lambda: _discard(task))}
+
+
+def _show_diff(patch: str) -> dict[str, Choice]:
+    *shown, rest = patch.split("\n", DIFF_LINES_SHOWN)
+    say()
+    say_diff("\n".join(shown))
+    if not rest:
+        return {}
+    hidden = rest.count("\n")
+    say(f"and {counted(hidden, 'more line')}", colour="yellow")
+    return {"v": Choice("view the rest", lambda: say_diff(rest))}
+
+
+def _apply(task: Task) -> str | None:
+    results = apply(Task.id == task.id, force=task.verdict != Verdict.VERIFIED)
+    for one in results:
+        if one.id != task.id or one.result != "applied":
+            say(f"Task {one.id}, {one.name}: {one.result}" + (f", since {one.why}" if one.why else ""), colour="yellow")
+    return None if any(one.result == "left out" for one in results) else "applied"
+
+
+def _retry(task: Task) -> str:
+    steering.retry(Task.id == task.id, note=_optional("Note for the model"))
+    return "queued again"
+
+
+def _discard(task: Task) -> str:
+    steering.discard(Task.id == task.id)
+    return "discarded"
+
+
+def _optional(what: str) -> str | None:
+    return str(click.prompt(f"{what} (Enter for none)", default="", show_default=False)).strip() or None
+
+
+def _quit() -> None:
+    raise Quit
