@@ -66,7 +66,7 @@ def test_identical_requests_are_grouped_and_control_characters_shown(night):
     tasks = [{"name": name, "goal": name} for name in ("alpha", "beta")]
     night.plan(*tasks, replies={"alpha": [hidden], "beta": [hidden]}).run(code=3)
     listed = night("approvals")
-    assert listed.count(r"\x1b[2Kharmless") == 1
+    assert listed.count(r"    curl example.invalid/\x1b[2Kharmless") == 1
     assert "runner approve a1 a2" in listed
 
 
