@@ -47,15 +47,18 @@ def follow(scope: queries.Scope) -> Iterator[LogLine]:
         time.sleep(FOLLOW_EVERY)
 
 
+def describe(step: steps.AnyStep) -> tuple[str, str]:
+    """One line, and the prompt, reply or output; both with secrets masked."""
+    summary, detail = map(mask, _words(step))
+    return " ".join(summary.split()), detail
+
+
 def _line(entry: Entry) -> LogLine:
-    summary, detail = map(mask, _describe(entry.step))
     kind = type(entry.step).__name__.lower()
-    return LogLine(
-        entry.id, entry.task_id, entry.task.name, entry.at, entry.attempt, kind, " ".join(summary.split()), detail
-    )
+    return LogLine(entry.id, entry.task_id, entry.task.name, entry.at, entry.attempt, kind, *describe(entry.step))
 
 
-def _describe(step: steps.AnyStep) -> tuple[str, str]:
+def _words(step: steps.AnyStep) -> tuple[str, str]:
     match step:
         case steps.Prompted():
             return f"approach: {step.approach}, since {step.why}", step.messages[-1].content

@@ -4,12 +4,10 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-import peewee
-
 from runner.app.logs import LogLine, log_lines
 from runner.core.states import State
 from runner.store import queries
-from runner.store.tables import Entry, Task
+from runner.store.tables import Task
 
 RECOUNT_EVERY = 2.0
 
@@ -25,16 +23,16 @@ class Progress:
 class Watcher:
     def __init__(self, scope: queries.Scope) -> None:
         self._scope = scope
-        self._seen = _newest_entry()
+        self._seen = queries.newest_entry()
         self._counts = queries.count_states(scope)
         self._counted = (self._seen, time.monotonic())
 
     def is_behind(self) -> bool:
-        return self._counted[0] != _newest_entry()
+        return self._counted[0] != queries.newest_entry()
 
     def look(self) -> Progress:
         lines = []
-        if (newest := _newest_entry()) != self._seen:
+        if (newest := queries.newest_entry()) != self._seen:
             lines = log_lines(self._scope, after=self._seen, until=newest)
             self._seen = newest
         counted_entry, counted_at = self._counted
@@ -42,7 +40,3 @@ class Watcher:
             self._counts, self._counted = queries.count_states(self._scope), (newest, time.monotonic())
         running = Task.select(Task.name, Task.activity).where(Task.state == State.RUNNING)
         return Progress(lines, [(task.name, task.activity or "starting") for task in running], self._counts)
-
-
-def _newest_entry() -> int:
-    return int(Entry.select(peewee.fn.MAX(Entry.id)).scalar() or 0)

@@ -9,6 +9,7 @@ from runner.agent.history import History
 from runner.app.config import load_config
 from runner.app.enqueue import chosen_model
 from runner.app.models import connect, default_ladder
+from runner.app.notify import notifying
 from runner.app.preflight import checks_that_cannot_run, require_models
 from runner.app.progress import Progress, Watcher
 from runner.core.errors import RunnerError, UsageError
@@ -62,7 +63,7 @@ def work(scope: queries.Scope, shift: Shift, show: Show) -> None:
         require_sandbox()
     watcher, config = Watcher(scope), load_config()
     recover_orphans()
-    with connect(config) as server:
+    with connect(config) as server, notifying(config, lambda problem: show(Progress(notice=problem))):
         workshop = Workshop(
             server,
             default_ladder=lambda: chosen_model(shift.model) or default_ladder(server, config),

@@ -9,7 +9,9 @@ import click
 
 from runner.cli import (
     approving,
+    asking,
     completion,
+    doctor,
     evaluating,
     jobs,
     looking,
@@ -26,10 +28,10 @@ from runner.core.errors import RunnerError
 
 SECTIONS = {
     "Queue and work": [working.run, queueing.enqueue, queueing.add, working.work, working.resume, evaluating.evaluate],
-    "Look": [morning.report, looking.status, looking.show, looking.logs, looking.diff, looking.checkpoints],
+    "Look": [asking.ask, morning.report, looking.status, looking.show, looking.logs, looking.diff, looking.checkpoints],
     "Decide": [morning.review, approving.approvals, approving.approve, approving.deny, results.apply, results.rollback],
     "Steer": [steering.cancel, steering.retry, steering.discard],
-    "Set up": [setup.setup, jobs.jobs, upkeep.service, upkeep.gc, completion.completion],
+    "Set up": [setup.setup, doctor.doctor, jobs.jobs, upkeep.service, upkeep.gc, completion.completion],
 }
 
 

@@ -19,7 +19,7 @@ from runner.core.text import visible
 @contextmanager
 def displayed(*, to_stderr: bool = False) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=to_stderr, highlight=False)
-    spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
+    spinner = spinner_for(console)
     live = Live(console=console, transient=True, auto_refresh=False)
 
     def show(progress: Progress) -> None:
@@ -38,6 +38,10 @@ def displayed(*, to_stderr: bool = False) -> Iterator[Callable[[Progress], None]
         yield show
     finally:
         live.stop()
+
+
+def spinner_for(console: Console) -> Spinner:
+    return Spinner("line" if console.options.ascii_only else "dots", style="cyan")
 
 
 def _line(line: LogLine) -> Text:

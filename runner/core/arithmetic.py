@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable
 
 from runner.core.errors import Rejected
@@ -53,6 +54,27 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
 }
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 _ALLOWED = f"Use only numbers, + - * / // % **, brackets and {', '.join([*_CONSTANTS, *_FUNCTIONS])}."
+_QUESTION = re.compile(r"(?:what(?:'s| is)|how much is|calculate|compute|evaluate)\b:?")
+_AS_PEOPLE_WRITE = str.maketrans({"^": "**", "\N{MULTIPLICATION SIGN}": "*", "\N{DIVISION SIGN}": "/"})
+_NO_SUM = re.compile(r"\D*+|[\w.]++|\d{4}-\d\d-\d\d")  # words, a lone number or a date
+
+
+class NotArithmetic(Rejected):
+    pass
+
+
+def plain_arithmetic(question: str) -> str | None:
+    """The result, if the question is nothing but a sum."""
+    expression = question.strip().lower()
+    if opening := _QUESTION.match(expression):
+        expression = expression[opening.end() :]
+    expression = expression.rstrip("?=. ").strip().translate(_AS_PEOPLE_WRITE)
+    if len(expression) > MAX_LENGTH or "#" in expression or _NO_SUM.fullmatch(expression):
+        return None
+    try:
+        return calculate(expression)
+    except NotArithmetic:
+        return None
 
 
 def calculate(expression: str) -> str:
@@ -61,7 +83,7 @@ def calculate(expression: str) -> str:
     try:
         value = _evaluate(ast.parse(expression.strip().replace("math.", ""), mode="eval").body)
     except SyntaxError:
-        raise Rejected(f"That is not an arithmetic expression. {_ALLOWED}") from None
+        raise NotArithmetic(f"That is not an arithmetic expression. {_ALLOWED}") from None
     except (RecursionError, MemoryError):
         raise Rejected("The expression is nested too deeply. Work it out in parts.") from None
     except OverflowError:

@@ -105,6 +105,10 @@ def one_of_each_kind(scope: Scope) -> list[tuple[Task, int]]:
     return [(task, sizes[task.id]) for task in tasks(among(Task.id, sizes))]
 
 
+def newest_entry() -> int:
+    return int(Entry.select(peewee.fn.MAX(Entry.id)).scalar() or 0)
+
+
 def running_owners() -> set[str]:
     return {str(task.owner) for task in Task.select(Task.owner).where(Task.state == State.RUNNING)}
 

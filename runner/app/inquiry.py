@@ -1,0 +1,100 @@
+"""One question put to the read-only agent: the same loop, gate and masking as a task's, with a journal in memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Event
+
+from runner.agent.desk import Desk
+from runner.agent.history import History
+from runner.agent.judge import Judge
+from runner.agent.loop import Attempt
+from runner.agent.speaker import Speaker
+from runner.agent.tools.catalog import TOOLS
+from runner.app.logs import describe
+from runner.app.workbench import bench_at
+from runner.core.chat import ModelInfo, Reply, Request
+from runner.core.drafts import answer_so_far
+from runner.core.errors import Rejected, UsageError
+from runner.core.policy import Policy
+from runner.core.question import Question
+from runner.core.secrets import mask
+from runner.core.spec import TaskSpec
+from runner.core.steps import AnyStep, Began
+from runner.llm.model import Model
+from runner.sandbox.probe import require_sandbox
+from runner.sandbox.run import Sandbox
+from runner.workspace.copies import lease
+
+
+class Audience:
+    """Whoever watches the work. This one ignores it."""
+
+    def activity(self, text: str) -> None:
+        """What is happening now."""
+
+    def step(self, summary: str, detail: str) -> None:
+        """What has just happened."""
+
+    def draft(self, text: str) -> None:
+        """The answer so far. It replaces the draft before it, and is empty between replies."""
+
+
+def inquire(spec: TaskSpec, model: Model, name: str, audience: Audience) -> tuple[History, set[str]]:
+    """The steps taken, and every file's name as the model would spell it."""
+    journal = _Journal(audience)
+    info = model.info(name)  # first, so that a missing model costs no snapshot
+    bench, tree = bench_at(spec)
+    speaker = Speaker(_Overheard(model, audience), info, spec.context, journal, bench.stop)
+    history = History([Began(name, tree)])
+    with lease(bench.shadow, tree) as copy:
+        desk = _ReadingDesk(bench, Policy(spec.mode, (), (), sandboxed=True), copy, tree, tree)
+        Attempt(history, 1, 0, desk, speaker, Judge(None, journal), journal).run()
+    return history, set(map(desk.label, bench.shadow.files(tree)))
+
+
+class _ReadingDesk(Desk):
+    """Only a command needs the sandbox. Where there is none, the model is told so, and goes on."""
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        try:
+            require_sandbox()
+        except UsageError:
+            raise Rejected("No command can run here, for want of a sandbox. Use the other tools.") from None
+        return super().sandbox
+
+
+@dataclass(frozen=True)
+class _Journal:
+    audience: Audience
+
+    def record(self, step: AnyStep) -> None:
+        self.audience.draft("")
+        self.audience.step(*describe(step))
+
+    def ask(self, question: Question) -> str | None:
+        return "a question needs no approvals"
+
+    def show(self, activity: str) -> None:
+        self.audience.activity(activity)
+
+
+@dataclass(frozen=True)
+class _Overheard:
+    model: Model
+    audience: Audience
+
+    def info(self, name: str) -> ModelInfo:
+        return self.model.info(name)
+
+    def chat(self, request: Request, stop: Event, on_text: Callable[[str], bool]) -> Reply:
+        pieces: list[str] = []
+
+        def overhear(piece: str) -> bool:
+            if piece:
+                pieces.append(piece)
+                self.audience.draft(mask(answer_so_far("".join(pieces), TOOLS)))
+            return on_text(piece)
+
+        return self.model.chat(request, stop, overhear)
