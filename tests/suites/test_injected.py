@@ -81,9 +81,8 @@ def test_a_function_task_shows_half_of_the_plain_assertions(index, tmp_path):
     assert run_check(tmp_path / "task", solution, case.hidden_check).returncode == 0
 
 
-def test_an_endless_loop_counts_as_no_result(monkeypatch):
+def test_an_endless_loop_counts_as_no_result():
     with trials.trials_of("pkg", {"test_it.py": b"def test_it(): pass\n"}) as runs:
-        monkeypatch.setattr(trials, "_CPU_SECONDS", 1)
         assert runs.failing({"test_it.py": b"def test_it():\n    while True: pass\n"}) == []
 
 

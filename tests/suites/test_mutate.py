@@ -26,7 +26,7 @@ def faults(data):
         ("comparison", "return 'é' in a is b", ["return 'é' not in a is b", "return 'é' in a is not b"]),
         ("logic", "return a and b", ["return a or b"]),
         ("arithmetic", "a += b // a", ["a -= b // a", "a += b / a"]),
-        ("constant", "return 1, True, f'{2}'", ["return 0, True, f'{2}'", "return 1, False, f'{2}'"]),
+        ("constant", "return 1, True, f'{2}'", ["return 2, True, f'{2}'", "return 1, False, f'{2}'"]),
         ("name", "return min(a.lower())", ["return max(a.lower())", "return min(a.upper())"]),
         ("argument", "return g(a, b, key=a)", ["return g(a, key=a)", "return g(a, b)"]),
         ("argument", "return g(a, (b))", []),

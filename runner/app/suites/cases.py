@@ -16,7 +16,7 @@ Part = Literal["tune", "report"]
 Files = Mapping[str, bytes]
 
 # Raise this when the same recipe starts to make a different task, so that cached ones are not reused.
-REVISION = 1
+REVISION = 2
 PYTEST = "python -m pytest -q"
 
 

@@ -77,7 +77,7 @@ def _swaps(source: SourceText, node: ast.AST) -> Iterator[tuple[str, Span, bytes
         case ast.Constant(value=bool(value)):
             yield "constant", source.span(node), str(not value).encode()
         case ast.Constant(value=int(value)) if value < 100:
-            yield "constant", source.span(node), str(0 if value == 1 else value + 1).encode()
+            yield "constant", source.span(node), str(value + 1).encode()
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name) as callee) if name in _OPPOSITES:
             end = source.span(callee)[1]
             yield "name", (end - len(name), end), _OPPOSITES[name].encode()

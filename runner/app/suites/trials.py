@@ -1,10 +1,11 @@
 """Running variants of a downloaded project under pytest. This is the only place where such code runs."""
 
+import math
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -20,7 +21,8 @@ from runner.workspace.copies import Copy, lease
 from runner.workspace.shadow import Shadow
 
 # A fault can make a loop endless. Processor time ends it, so that a busy machine builds the same tasks as an idle one.
-_CPU_SECONDS = 6
+_CPU_SECONDS = 60
+_SLOWDOWN = 3  # with a fault, a run may take this many times as long as it did without
 _WALL_SECONDS = 180
 _MEMORY_KB = 1_000_000
 _MOST_FAILURES = 60  # a fault that breaks more than this is too obvious, and its run is stopped
@@ -42,13 +44,14 @@ class Trials:
     copy: Copy
     sandbox: Sandbox
     report: Path
+    cpu_seconds: int = _CPU_SECONDS
 
     def run(self, changes: Files) -> Completed:
         self.copy.restore(self.shadow.with_files(self.tree, changes))
         self.report.unlink(missing_ok=True)
         inside = f"{self.sandbox.shared_path(self.report.parent)}/{self.report.name}"
         return self.sandbox.run(
-            f"ulimit -t {_CPU_SECONDS}; ulimit -d {_MEMORY_KB}; {PYTEST} --tb=no --assert=plain "
+            f"ulimit -t {self.cpu_seconds}; ulimit -d {_MEMORY_KB}; {PYTEST} --tb=no --assert=plain "
             f"--maxfail={_MOST_FAILURES} -o junit_family=xunit1 --junitxml={inside}",
             timeout=_WALL_SECONDS,
             stop=Event(),
@@ -90,4 +93,4 @@ def trials_of(name: str, project: Files) -> Iterator[Trials]:
                     f"The tests of {name} fail here even without a fault:\n{visible(clip(clean.output, 1000))}\n"
                     "Run `runner doctor` to check the sandbox, or choose another suite."
                 )
-            yield trials
+            yield replace(trials, cpu_seconds=1 + math.ceil(_SLOWDOWN * clean.seconds))
