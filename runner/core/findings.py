@@ -17,7 +17,9 @@ _POSITION = re.compile(r"[:(]\d+(?:[:,]\d+)?\)?")
 _ESLINT_FINDING = re.compile(r"\s+\d+:\d+\s+(?:error|warning)\s")
 _TROUBLE = re.compile(r"(?i)error|fail|panic|assert|not ok|expected")
 _NOISE = re.compile(
-    r"\s*(?:$|at .*\(?node:|at (?:new|async) Promise|[-=_.~^]{3,}$|duration_ms|npm (?:ERR!|error)|note: run)"
+    r"\s*(?:$|[-=_.~^]{3,}$|(?:at )?(?:\S+ \(|new \w+ \(|async .*)?node:|.*\(<anonymous>\)$|at .*node_modules/"
+    r"|npm (?:ERR!|error)|note: run|(?:Compiling|Finished|Running) |TAP version|ok \d|1\.\.\d|# (?:Subtest|\w+ [\d.]+$)"
+    r"|(?:duration_ms|failureType|stack|code): )"
 )
 
 _NO_PROGRAM = re.compile(

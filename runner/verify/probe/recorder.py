@@ -60,7 +60,7 @@ class Recorder:
             error = error.__cause__ if isinstance(error, node.CollectError) and error.__cause__ else error
         self.explained += 1
         if self.explained <= _EXPLAINED:
-            statement = self._statement(name.partition("::")[0], error)
+            statement = self._statement(name.partition("::")[0], call.excinfo.traceback)
             self.session.emit(
                 "why", test=name, message=_message(error), statement=statement, frames=self._frames(error)
             )
@@ -82,10 +82,8 @@ class Recorder:
         inside = [(self.session.relative(filename), line or 0) for filename, line in places]
         return list(dict.fromkeys((path, line) for path, line in inside if path))
 
-    def _statement(self, path: str, error: BaseException) -> str:
-        if error.__traceback__ is None:
-            return ""
-        for entry in pytest.ExceptionInfo.from_exc_info((type(error), error, error.__traceback__)).traceback:
+    def _statement(self, path: str, entries: Any) -> str:
+        for entry in entries:
             if self.session.relative(str(entry.path)) == path:
                 try:
                     return textwrap.dedent(str(entry.statement))
