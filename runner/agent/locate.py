@@ -42,7 +42,8 @@ class Locator:
         desk = self.desk
         files = desk.shadow.files(desk.tree)
         spelled = {word.strip(".").removeprefix("/") for word in re.findall(r"[\w./-]+", desk.spec.goal) if "." in word}
-        in_goal = [file for file in files if desk.label(file) in spelled] if spelled else []
+        names = {word.rpartition("/")[2] for word in spelled}
+        in_goal = [file for file in files if file.rpartition("/")[2] in names and desk.label(file) in spelled]
         in_goal = in_goal or [file for file in files if file.rpartition("/")[2] in spelled]
         return list(dict.fromkeys([*self._resolved(desk.spec.files), *in_goal]))[:MOST_FILES]
 

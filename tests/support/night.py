@@ -63,6 +63,7 @@ class Night:
         self.file = folder / "tasks.yaml"
         self.started = []
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("OLLAMA_", "RUNNER_"))}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile runner anew
         self.env |= {
             "RUNNER_HOME": str(self.home),
             "OLLAMA_HOST": ollama.host,

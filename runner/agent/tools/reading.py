@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import PurePosixPath
 from typing import Any
 
 import re2
@@ -81,8 +80,9 @@ class Search(Tool, frozen=True):
 
 
 def listing(desk: Desk, resolved: str) -> str:
-    inside = (PurePosixPath(file).relative_to(resolved).parts for file in _files_under(desk, resolved))
-    names = sorted({parts[0] + "/" * (len(parts) > 1) for parts in inside if parts})
+    prefix_length = 0 if resolved == "." else len(resolved) + 1
+    inside = (file[prefix_length:].partition("/") for file in _files_under(desk, resolved))
+    names = sorted({name + slash for name, slash, _ in inside if name})
     if not names and resolved != ".":
         raise Rejected(f"{desk.label(resolved)} is a file: use read_file.")
     more = [f"(and {len(names) - MOST_ENTRIES} more)"] * (len(names) > MOST_ENTRIES)
