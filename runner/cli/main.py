@@ -20,6 +20,7 @@ from runner.cli import (
     results,
     setup,
     steering,
+    ui,
     upkeep,
     working,
 )
@@ -29,7 +30,15 @@ from runner.core.errors import RunnerError
 SECTIONS = {
     "Queue and work": [working.run, queueing.enqueue, queueing.add, working.work, working.resume, evaluating.evaluate],
     "Look": [asking.ask, morning.report, looking.status, looking.show, looking.logs, looking.diff, looking.checkpoints],
-    "Decide": [morning.review, approving.approvals, approving.approve, approving.deny, results.apply, results.rollback],
+    "Decide": [
+        morning.review,
+        ui.ui,
+        approving.approvals,
+        approving.approve,
+        approving.deny,
+        results.apply,
+        results.rollback,
+    ],
     "Steer": [steering.cancel, steering.retry, steering.discard],
     "Set up": [setup.setup, doctor.doctor, jobs.jobs, upkeep.service, upkeep.gc, completion.completion],
 }

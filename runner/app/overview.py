@@ -1,0 +1,49 @@
+"""The whole queue at a glance: what is happening now, and what ran when."""
+
+from collections import defaultdict
+from typing import Any
+
+import peewee
+
+from runner.app import views
+from runner.core.states import State
+from runner.queue.presence import live_workers
+from runner.store import queries
+from runner.store.tables import Entry, Task, database
+
+Row = dict[str, Any]
+NIGHT = 24 * 3600
+
+
+def pulse() -> Row:
+    """Cheap enough to ask for every second. `version` differs whenever the queue does."""
+    running = Task.select(Task.id, Task.name, Task.activity).where(Task.state == State.RUNNING)
+    newest = [table.select(peewee.fn.MAX(table.id)).scalar() for table in (Task, Entry)]
+    return {
+        "version": [*newest, *(task.id for task in running)],
+        "workers": len(live_workers()),
+        "running": [{"id": task.id, "name": task.name, "activity": task.activity or "starting"} for task in running],
+    }
+
+
+def labelled(scope: queries.Scope) -> list[Row]:
+    """Each task's status, with the one word that says where it stands."""
+    discarded = {number for (number,) in database.execute(Task.select(Task.id).where(Task.discarded, scope))}
+    rows = views.status(scope)
+    for row in rows:
+        fate = "applied" if row["applied"] else "discarded" if row["id"] in discarded else None
+        row["label"] = fate or row["verdict"] or row["state"]
+    return rows
+
+
+def timeline() -> list[Row]:
+    """The tasks of the last 24 hours of work, in the order that they began, with each attempt's start and end."""
+    steps = Entry.select(Entry.at).where(Entry.attempt.is_null(False))
+    latest = steps.order_by(Entry.id.desc()).scalar() or 0
+    start, end = peewee.fn.MIN(Entry.at), peewee.fn.MAX(Entry.at)
+    attempts = steps.select(Entry.task, start, end).where(Entry.at > latest - NIGHT).group_by(Entry.task, Entry.attempt)
+    spans = defaultdict(list)
+    for number, *span in database.execute(attempts.order_by(start)):
+        spans[number].append(span)
+    rows = {row["id"]: row for row in labelled(Task.started.is_null(False))}
+    return [rows[number] | {"attempts": found} for number, found in spans.items() if number in rows]

@@ -1,0 +1,1 @@
+"""The local page: parse a request, call one use case, answer."""

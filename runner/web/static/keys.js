@@ -1,0 +1,45 @@
+import { modal } from "./dialog.js";
+import { h } from "./dom.js";
+
+const MOVES = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1, g: -Infinity, G: Infinity };
+const HELP = {
+  Move: { "1 2 3 4": "Report, queue, timeline, evals", "j k": "Next, previous", "g G": "First, last", "↵": "Open", "/": "Filter the queue" },
+  Read: { d: "Diff", c: "Checks", s: "Steps", p: "Checkpoints", "Space ⇧Space": "Page down, up" },
+  Decide: { "y n": "Approve, deny", "a A": "Apply, apply all verified", u: "Roll back", r: "Retry with a note", x: "Discard or cancel" },
+  Other: { "+": "New task", t: "Light or dark", "?": "These keys", Esc: "Close" },
+};
+
+export function showKeys() {
+  const line = ([keys, what]) => h("p", what, h("span", keys.split(" ").map((key) => h("kbd", key))));
+  const groups = Object.entries(HELP).map(([title, keys]) => h("div", h("h3", title), Object.entries(keys).map(line)));
+  modal("Keys", h(".keys", groups));
+}
+
+/** Movement goes to the list. Any other key presses the control that shows it. */
+export function onKey(event, list) {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (target.matches("input") && !["ArrowDown", "ArrowUp"].includes(key)) {
+    if (key === "Enter" || key === "Escape") target.blur();
+    return;
+  }
+  if (["Enter", " "].includes(key) && target.matches("button, a, summary")) return;
+  if (key in MOVES && list) list.move(MOVES[key]);
+  else if (key === "Enter" && list?.selected) list.onOpen(list.selected);
+  else if (key === " ") turnPage(event.shiftKey ? -1 : 1);
+  else if (event.repeat || !press(key)) return;
+  event.preventDefault();
+}
+
+function turnPage(direction) {
+  const pane = document.querySelector(".detail, .evals, .timeline .list");
+  pane.scrollBy(0, direction * pane.clientHeight * 0.85);
+}
+
+function press(key) {
+  const control = [...document.querySelectorAll("[aria-keyshortcuts]")].find((one) => one.ariaKeyShortcuts === key);
+  if (!control || control.closest("[inert]")) return false;
+  if (control.matches("input")) control.select();
+  else control.click();
+  return true;
+}
