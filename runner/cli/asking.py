@@ -19,7 +19,7 @@ from runner.cli import options
 @click.option("--verbose", is_flag=True, help="Show each step.")
 @options.as_json
 def ask(question: tuple[str, ...], root: Path, model: str | None, verbose: bool, as_json: bool) -> None:
-    """Ask about a repository. Nothing is queued or changed.
+    """Ask about a repository, queueing and changing nothing.
 
     With no QUESTION, it takes one from each line that you type, until Ctrl-D.
 

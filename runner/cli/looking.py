@@ -48,7 +48,9 @@ def _say_status(rows: list[dict[str, Any]], *, everything: bool) -> None:
         [(str(row["id"]), row["name"], label(row), "(applied) " * row["applied"] + row["reason"]) for row in shown]
     )
     counts = wording.tallied(Counter(map(label, rows)))
-    say(f"{counted(len(rows), 'task')}: {counts}" + (" (--all lists them all)" if len(shown) < len(rows) else ""))
+    say(f"{counted(len(rows), 'task')}: {counts}", bold=True)
+    if len(shown) < len(rows):
+        say(f"These are the last {len(shown)}: --all lists the rest, and `runner report` sums up.", dim=True)
 
 
 @click.command()

@@ -1,0 +1,83 @@
+import json
+import os
+import shutil
+
+import pytest
+
+from runner.app import canaries, privacy
+from runner.app.diagnosis import examine
+from runner.llm import server
+from runner.sandbox.run import Sandbox
+from tests.support.fake_ollama import MODEL, FakeModel
+
+
+def findings(night, *arguments, code=0):
+    return {one["name"]: one for one in json.loads(night("doctor", "--json", *arguments, code=code))["findings"]}
+
+
+def test_a_red_check_is_no_fault_of_the_set_up(night):
+    said = night("doctor")
+    assert "pytest -q` runs, and is red" in said
+    assert "Ready" in said
+
+
+def test_each_failure_has_a_remedy(night):
+    night.ollama.down()
+    (config := night.folder / "config/runner").mkdir(parents=True)
+    (config / "config.yaml").write_text("notify: no-such-notifier\n")
+    found = findings(night, "--check", "no-such-linter", code=1)
+    failed = {name for name, one in found.items() if one["status"] == "fail"}
+    assert failed == {"server", "notify", "checks"}
+    assert all(found[name]["remedy"] for name in failed)
+    assert found["model"]["status"] == "skip"
+
+
+def test_it_goes_on_without_a_sandbox_and_warns_of_a_weak_model(night):
+    (programs := night.folder / "bin").mkdir()
+    (programs / "git").symlink_to(shutil.which("git"))
+    night.env |= {"PATH": str(programs), "XDG_CACHE_HOME": str(night.folder)}
+    night.ollama.models = {MODEL: FakeModel(size="1.5B", window=2048)}
+    found = findings(night, code=1)
+    assert [found[name]["status"] for name in ("sandbox", "model", "window", "checks")] == [
+        "fail",
+        "warn",
+        "warn",
+        "skip",
+    ]
+    assert "runner setup" in found["sandbox"]["remedy"]
+
+
+def test_privacy_holds_and_leaves_nothing_behind(night):
+    proof = night.json("doctor", "--privacy")
+    assert [one["status"] for one in proof["findings"]] == ["ok"] * 8, proof
+    assert proof["not_proved"]
+    assert night.ollama.seen == []
+    assert not [*night.folder.rglob("*canary*"), *night.home.glob("shadows/*")]
+
+
+def unconfined(self, command, run=Sandbox.run, **options):
+    self._isolated = False
+    return run(self, command, **options, env=os.environ)
+
+
+def follows_redirects(host, options=server.client_options):
+    return options(host) | {"follow_redirects": True}
+
+
+@pytest.mark.parametrize(
+    ("probe", "guard", "broken"),
+    [
+        ("client", "runner.llm.server.client_options", follows_redirects),
+        ("cloud", "runner.llm.catalogue.refuse_cloud", lambda *_: None),
+        ("prompts", "runner.core.secrets.secret_spans", lambda _: []),
+        *((probe, "runner.sandbox.run.Sandbox.run", unconfined) for probe in ("network", "files", "checkout")),
+    ],
+)
+def test_a_probe_fails_when_its_guard_is_taken_away(probe, guard, broken, monkeypatch, tmp_path):
+    for name in ("HOME", "RUNNER_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setattr(guard, broken)
+    with canaries.planted() as planted:
+        finding = examine(probe, lambda: privacy.PROBES[probe](planted))
+    assert finding.status == "fail"
+    assert "nothing is proved" not in finding.detail
