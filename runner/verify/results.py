@@ -13,7 +13,6 @@ from runner.core.text import clip
 from runner.sandbox.run import Completed
 from runner.verify.pytest_link import Report, tally
 
-_OUTPUT = 64_000
 _MESSAGE = 500
 _MESSAGE_LINES = 8
 _STATEMENT = 400
@@ -24,7 +23,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-f]+>")
 
 def to_result(command: str, done: Completed, report: Report | None, root: str) -> CheckResult:
     output = _tidy(done.output, root)
-    result = CheckResult(command, done.exit_code, clip(output, _OUTPUT), done.seconds, False, timed_out=done.timed_out)
+    result = CheckResult(command, done.exit_code, output, done.seconds, False, timed_out=done.timed_out)
     if report:
         result = _with_report(result, report, root)
     else:

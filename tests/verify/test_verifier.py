@@ -246,3 +246,15 @@ def show(text):
     made = project({"app.py": code, "test_app.py": tests})
     assert made.verifier.suspects()[0][:2] == ("app.py", 7)
     assert project({"a.txt": "1"}, ("false",)).verifier.suspects() == []
+
+
+def test_what_runs_only_to_explain_a_failure_is_no_suspect(project):
+    code = "class Box:\n    def __repr__(self):\n        return 'Box'\ndef make():\n    return Box()\n"
+    made = project({"app.py": code, "test_app.py": "import app\ndef test_make():\n    assert app.make() == 1\n"})
+    assert [line for _, line, _ in made.verifier.suspects()] == [5]
+
+
+def test_writing_the_test_file_that_the_check_names_fixes_it(project):
+    made = project({"app.py": CODE.format(1, 2)}, (f"{PYTEST} test_app.py",))
+    judgement = made.judge({"test_app.py": TESTS})
+    assert (judgement.verdict, judgement.evidence) == (Verdict.VERIFIED, "fixed")

@@ -12,6 +12,8 @@ import pytest
 from .session import Session
 
 _MOST_EVENTS = 200_000  # for each test; by then a loop has shown its lines
+# pytest and unittest call these once an assertion has failed. The __repr__ methods that they run are not to blame.
+_EXPLAINERS = ("_saferepr", "_call_reprcompare", "safe_repr")
 
 
 class Tracer:
@@ -45,7 +47,11 @@ class Tracer:
         filename = frame.f_code.co_filename
         if filename not in self.paths:
             self.paths[filename] = self.session.relative(filename)
-        return self._on_line if self.paths[filename] else None
+        if self.paths[filename]:
+            return self._on_line
+        if frame.f_code.co_name in _EXPLAINERS:
+            sys.settrace(None)
+        return None
 
     def _on_line(self, frame: FrameType, event: str, _: object) -> Any:
         if event == "line":
