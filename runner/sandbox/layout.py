@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -13,7 +14,7 @@ from runner.sandbox import node
 from runner.sandbox.folders import deep_stamp, secret_files, stamp
 from runner.sandbox.host import Host, survey
 from runner.sandbox.installs import USER_PREFIX, installed
-from runner.sandbox.mounts import PRIVATE, Mount
+from runner.sandbox.mounts import PRIVATE, Mount, open_folder
 from runner.sandbox.toolchains import caches_by_manifest, package_caches
 
 _SYSTEM_LIBRARIES = (Path("/usr/lib"), Path("/usr/local/lib"))
@@ -86,7 +87,8 @@ class Layout:
         private = {Path("/tmp"), Path("/var/tmp"), Path.home(), *self.host.hidden} - {Path("/")}
         private.update(path for path in self.host.outputs if not path.is_relative_to(self.cwd))
         mounts = [Mount(path) for path in private]
-        mounts += [Mount(path, path) for path in self.host.read_only if path.exists()]
+        released = self._release_generated() if installing else []
+        mounts += [Mount(path, path) for path in self.host.read_only if path.exists() and path not in released]
         for target, source in environments.items():
             mounts += self._environment_mounts(target, source, installing, stop)
         mounts += self._secret_masks(environments) + self._named_mounts()
@@ -96,6 +98,17 @@ class Layout:
         shallow = (*self.host.environments, *self.host.read_only, *self.host.search_path, *_SYSTEM_LIBRARIES)
         deep = (*self.host.generated, *self._named)
         return [*(stamp(path) for path in shallow if os.access(path, os.R_OK)), *map(deep_stamp, deep)]
+
+    def _release_generated(self) -> list[Path]:
+        """Installers rewrite lockfiles, extensions and egg-info, so these go into the copy, where they stay ignored."""
+        nearby = [path for path in self.host.generated if path.is_relative_to(self.cwd)]
+        files = [path for path in nearby if path.is_file()]
+        for file in files:
+            with suppress(OSError):
+                os.close(open_folder(self.copy, file.parent.relative_to(self.root)))
+                with self.in_copy(file).open("xb") as twin:
+                    twin.write(file.read_bytes())
+        return files + [path for path in nearby if path.suffix == ".egg-info"]
 
     def _environment_mounts(self, target: Path, source: Path, installing: bool, stop: Event) -> list[Mount]:
         is_users = source == target

@@ -44,7 +44,9 @@ def mirror(node_modules: Path, version: str, stop: Event) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not ready.exists():
             remove_folder(versions)
+            drop_orphaned_mirrors()
             versions.mkdir()
+            (versions / "source").symlink_to(node_modules)
             partial = versions / "partial"
             try:
                 copy_folder(node_modules, partial, stop, link=True)
@@ -54,3 +56,11 @@ def mirror(node_modules: Path, version: str, stop: Event) -> Path:
             add_caches(partial)
             partial.rename(ready)
     return ready
+
+
+def drop_orphaned_mirrors() -> None:
+    """Once the user has deleted a node_modules, only its mirror keeps the files on the disk."""
+    for versions in paths.home().glob("mirrors/*"):
+        if (versions / "source").is_symlink() and not (versions / "source").exists():
+            with suppress(FileNotFoundError):  # another worker got there first
+                remove_folder(versions)

@@ -135,3 +135,11 @@ def test_index_settings_come_only_with_the_network(world, monkeypatch):
     show = "cat ~/.npmrc $SSL_CERT_FILE 2>/dev/null; true"
     assert world.output(show) == ""
     assert world.output(show, network=True).endswith("registry=http://localhost/\nauthority")
+
+
+def test_an_installer_can_rewrite_generated_files_but_not_the_users(anyone):
+    anyone.ignore("package-lock.json", {"package-lock.json": "old "})
+    anyone.ignore("a.egg-info/", {"a.egg-info/PKG-INFO": "old"})
+    rewrite = "cat package-lock.json; printf new > next; mv next package-lock.json && mkdir -p a.egg-info/new"
+    assert anyone.output(rewrite, network=True) == "old"
+    assert anyone.output("cat package-lock.json; ls a.egg-info") == "old PKG-INFO"

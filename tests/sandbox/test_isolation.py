@@ -120,6 +120,15 @@ def test_node_modules_has_places_to_write(anyone):
     assert anyone.output("cat node_modules/b/index.js; ls node_modules/.cache") == "new"
 
 
+def test_the_mirror_of_a_deleted_node_modules_is_dropped(world):
+    world.ignore("node_modules/", {"node_modules/old.js": ""})
+    world.output("true")
+    (world.root / "node_modules").rename(world.top / "trash")
+    world.ignore("web/node_modules/", {"web/node_modules/new.js": ""})
+    world.output("true")
+    assert [path.name for path in world.state.rglob("*.js")] == ["new.js"]
+
+
 @pytest.mark.parametrize("link", ["pkg", "pkg/_version.py", ".venv", ".git"])
 @pytest.mark.parametrize("isolated", [True, False])
 def test_a_symlink_in_the_copy_redirects_no_mount(world, link, isolated):
