@@ -23,7 +23,7 @@ from runner.store.database import DATABASE_ERRORS, StorageError, require_free_sp
 from runner.store.tables import database
 from runner.store.wakeups import make_huey, wake_a_worker
 
-LONGEST_PICKUP = 0.2
+LONGEST_PICKUP = 0.15
 CHORES_EVERY = 1.0
 SHUTDOWN_WAIT = 5.0
 SIGNAL_DELAY = 0.3

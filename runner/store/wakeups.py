@@ -1,5 +1,6 @@
 """huey's part: a message only wakes a worker, which then claims from the task table. Losing one loses no task."""
 
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -7,11 +8,14 @@ from typing import Any
 
 from runner.store.tables import database
 
+# huey's own bookkeeping fails along with the database; the worker says so in its own words.
+logging.getLogger("huey").addHandler(logging.NullHandler())
+
 
 def make_huey(
     on_wake_up: Callable[[], None] = lambda: None, guard: Callable[[], AbstractContextManager[None]] = nullcontext
 ) -> Any:
-    """`guard` surrounds all that the consumer's threads do, since huey would only log their errors."""
+    """`guard` surrounds the consumer's looking and working, since huey would only log their errors."""
     from huey.contrib.sql_huey import SqlHuey
     from huey.serializer import JSONSerializer
 

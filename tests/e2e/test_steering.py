@@ -41,6 +41,13 @@ def test_retry_from_a_checkpoint(night):
     assert night.show()["changed_files"] == ["calc.py", "good.txt"]
 
 
+def test_checkpoints_from_another_start_are_not_offered(night):
+    night.plan(replies=[write("old.txt", "old\n")]).run(code=1)
+    night("retry", "fix", "--fresh")
+    night("cancel", "fix")
+    assert "no checkpoint 1" in night("retry", "fix", "--checkpoint", 1, code=2)
+
+
 def test_logs_follow_until_the_task_ends(night):
     night.plan(replies=[Say(FIX, delay=0.1)])("enqueue", night.file)
     follower = night.start("logs", "fix", "-f")

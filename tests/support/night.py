@@ -81,9 +81,11 @@ class Night:
             self.ollama.replies = by_goal(replies) if isinstance(replies, dict) else replies
         return self
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, prelude=None, **options):
+        """`prelude` is Python that the process runs first."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        program = [sys.executable, "-P", "-m", "runner", *map(str, arguments)]
+        entry = ["-c", f"{prelude}\nimport runner.__main__"] if prelude else ["-m", "runner"]
+        program = [sys.executable, "-P", *entry, *map(str, arguments)]
         self.started.append(subprocess.Popen(program, cwd=self.repo, env=self.env, text=True, **options))
         return self.started[-1]
 

@@ -1,0 +1,3 @@
+from tests.support.homes import home
+
+__all__ = ["home"]

@@ -1,0 +1,151 @@
+import pytest
+
+from runner.app import steering
+from runner.core.errors import Interrupted, Parked, UsageError
+from runner.core.question import Question
+from runner.core.states import Verdict
+from runner.core.steps import Began, Outcome
+from runner.store import queries, transitions
+from runner.store.claim import BLAMELESS_OUTAGES
+from runner.store.queries import EVERYTHING, named
+from runner.store.tables import Approval, Entry, Task, database
+from tests.support.stores import TREE, claim, enqueue, finish_next, states
+
+pytestmark = pytest.mark.usefixtures("home")
+QUESTION = Question("network", "curl example.com", "it needs the network")
+
+
+def test_a_child_waits_for_every_parent():
+    enqueue("a", "b", child=["a", "b"])
+    first = claim()
+    finish_next()
+    assert states()["child"] == "waiting"
+    first.finish(Outcome(Verdict.VERIFIED, ""))
+    assert states()["child"] == "queued"
+
+
+def test_a_failure_skips_a_long_chain_and_a_retry_brings_it_back():
+    enqueue("t0", **{f"t{n + 1}": [f"t{n}"] for n in range(60)})
+    finish_next(Verdict.FAILED)
+    assert queries.count_states(EVERYTHING) == {"failed": 1, "skipped": 60}
+    steering.retry(named("t0"))
+    assert queries.count_states(EVERYTHING) == {"queued": 1, "waiting": 60}
+
+
+@pytest.mark.parametrize(("verdict", "expected"), [(Verdict.VERIFIED, "queued"), (Verdict.FAILED, "skipped")])
+def test_a_new_task_may_need_one_that_has_ended(verdict, expected):
+    enqueue("parent")
+    finish_next(verdict)
+    enqueue("parent", child=["parent"])
+    assert states() == {"parent": verdict, "child": expected}
+
+
+@pytest.mark.parametrize("claimed", [False, True])
+@pytest.mark.parametrize(("steer", "expected"), [(steering.retry, "waiting"), (steering.discard, "skipped")])
+def test_a_child_never_starts_without_its_parents_result(steer, expected, claimed):
+    enqueue("parent", child=["parent"])
+    finish_next()
+    if claimed:
+        claim()
+    steer(named("parent"))
+    assert states()["child"] == expected
+
+
+def test_an_edited_task_replaces_its_unfinished_self_and_its_children():
+    enqueue("a", child=["a"], file="tasks.yaml")
+    enqueue("a", child=["a"], file="tasks.yaml", goal="Do it better.")
+    assert [task.state for task in queries.tasks(EVERYTHING)] == ["cancelled", "cancelled", "queued", "waiting"]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda held: held.record(Began("model", TREE)),
+        lambda held: held.finish(Outcome(Verdict.VERIFIED, "")),
+        lambda held: held.ask(QUESTION),
+        lambda held: held.release(),
+        lambda held: held.set_base(TREE),
+    ],
+)
+def test_a_stale_worker_cannot_write(write):
+    enqueue("a")
+    stale = claim("one")
+    transitions.recover("one", crashed=True)
+    fresh, entries = claim("two"), Entry.select().count()
+    with pytest.raises(Interrupted):
+        write(stale)
+    assert (fresh.is_held(), Entry.select().count()) == (True, entries)
+
+
+@pytest.mark.parametrize(
+    ("crashed", "records", "end"), [(True, False, "failed"), (True, True, "queued"), (False, False, "queued")]
+)
+def test_only_crashes_on_one_step_count(crashed, records, end):
+    enqueue("a")
+    for _ in range(transitions.MOST_CRASHES):
+        held = claim()
+        if records:
+            held.record(Began("model", TREE))
+        transitions.recover("worker", crashed=crashed)
+    assert states() == {"a": end}
+
+
+@pytest.mark.parametrize("suspicion", [{"crashes": transitions.MOST_CRASHES - 1}, {"outages": BLAMELESS_OUTAGES}])
+def test_a_suspect_runs_alone_until_it_gets_past_its_step(suspicion):
+    enqueue("before", "suspect", "after")
+    Task.update(**suspicion).where(Task.name == "suspect").execute()
+    before = claim()
+    assert claim() is None
+    before.finish(Outcome(Verdict.VERIFIED, ""))
+    suspect = claim()
+    assert claim() is None
+    suspect.record(Began("model", TREE))
+    assert claim().task.name == "after"
+
+
+def test_an_approval_is_decided_once_and_a_retry_forgets_a_denial():
+    enqueue("a")
+    with pytest.raises(Parked):
+        claim().ask(QUESTION)
+    transitions.decide(Approval.get(), approved=False, reason="no")
+    with pytest.raises(UsageError, match="no longer waits"):
+        transitions.decide(Approval.get(), approved=True, reason=None)
+    held = claim()
+    assert held.ask(QUESTION) == "no"
+    held.finish(Outcome(Verdict.FAILED, ""))
+    steering.retry(named("a"))
+    with pytest.raises(Parked):
+        claim().ask(QUESTION)
+
+
+def test_resume_takes_a_task_that_was_retried_before_it_ever_ran():
+    enqueue("a")
+    enqueue("other")
+    steering.cancel(named("a"))
+    steering.retry(named("a"))
+    assert queries.ids_of(queries.in_begun_batches()) == [1]
+
+
+def test_more_tasks_can_be_named_than_sql_has_room_for_conditions():
+    enqueue(*(f"t{n}" for n in range(1100)))
+    assert len(steering.cancel(queries.any_named(map(str, range(1, 1101))))) == 1100
+
+
+def work_done_by(action):
+    """In SQLite's own instructions, which a busy machine does not change."""
+    ticks = []
+    database.connection().set_progress_handler(lambda: ticks.append(1), 10)
+    action()
+    database.connection().set_progress_handler(None, 0)
+    return len(ticks)
+
+
+def test_a_turn_costs_no_more_in_a_long_queue_with_a_task_that_needs_all_of_it():
+    costs = []
+    for size in (20, 2000):
+        names = [f"t{size}-{n}" for n in range(size)]
+        batch = enqueue(*names, **{f"last{size}": names})
+        Task.update(state="done", succeeded=True).where(Task.name.in_(names[: size // 2])).execute()
+        costs.append(work_done_by(finish_next))
+        steering.cancel(queries.in_batch(batch))
+    assert costs[1] < 2 * costs[0]
