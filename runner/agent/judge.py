@@ -41,6 +41,5 @@ class Judge:
             if self.verifier is None:
                 self._locators[desk.tree] = Locator(desk, Baseline((), red=False), list)
             else:
-                here = Verifier(self.verifier.bench, desk.tree)
-                self._locators[desk.tree] = Locator(desk, here.baseline(), here.suspects)
+                self._locators[desk.tree] = Locator(desk, self.verifier.survey(desk.tree), self.verifier.suspects)
         return self._locators[desk.tree]

@@ -67,7 +67,7 @@ class Bench:
     ) -> CheckResult:
         """`base` is the task's starting tree, whose bytecode the run may reuse."""
         variant = variant or Variant()
-        environment = (self.origin.root, self.origin.subdir, self._fingerprint())
+        environment = (self.origin.root, self.origin.subdir, self._fingerprint(), self._head(tree, command, base))
         key = hashlib.sha256(msgspec.json.encode((_FORMAT, tree, command, variant, environment))).hexdigest()
         with _alone(key, self.stop):
             if stored := self.cache.get(key):
@@ -81,7 +81,7 @@ class Bench:
         self, tree: str, command: str, variant: Variant, base: str | None, watch: Watch | None, timeout: float
     ) -> CheckResult:
         with lease(self.shadow, tree) as copy, TemporaryDirectory(dir=copy.scratch) as folder:
-            sandbox, share = self.sandbox(copy, tree), Path(folder)
+            sandbox, share = self.sandbox(copy, self._head(tree, command, base)), Path(folder)
             root = self.origin.root if self.isolated else str(copy.path)
             pytest_link.install(share, pytest_link.Plan(root, variant.selection, watch, variant.trace))
             started = time.time_ns()
@@ -93,6 +93,10 @@ class Bench:
             tests = filter(is_test_module, self.shadow.files(tree))
             rewritten = tuple(path for path in tests if _touched(copy.path / path, started))
             return msgspec.structs.replace(result, rewritten=rewritten)
+
+    def _head(self, tree: str, command: str, base: str | None) -> str:
+        """A job's check compares with the task's start. Any other sees a clean checkout, as it would in CI."""
+        return base if base and command in self.spec.job_checks else tree
 
     def _fingerprint(self) -> str:
         nowhere = Path(os.devnull)  # it does not depend on a copy, and a cached result should not cost one
