@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -78,6 +78,7 @@ def _pieces(line: Line) -> list[tuple[str, str]]:
     return [(colour, "".join(part for _, part in run).removesuffix("\n")) for colour, run in runs]
 
 
+@cache
 def _colour(token: Any) -> str:
     return next((colour for family, colour in _COLOURS.items() if token in family), "")
 

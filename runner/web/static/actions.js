@@ -47,7 +47,11 @@ export async function rollback(task) {
 
 export function retry(tasks, checkpoint) {
   const note = field("Note for the model", "note", { rows: 3 }, "textarea");
-  const box = h("label.choice", h("input", { type: "checkbox", name: "fresh" }), "Start from the repository as it is now");
+  const box = h(
+    "label.choice",
+    h("input", { type: "checkbox", name: "fresh" }),
+    "Start from the repository as it is now",
+  );
   const title = `Retry ${named(tasks)}${checkpoint ? ` from checkpoint ${checkpoint}` : ""}`;
   ask(title, "Retry", [note, !checkpoint && box], async (given) => {
     const queued = await on(tasks, "retry", { note: given.note, fresh: "fresh" in given, checkpoint });
@@ -71,11 +75,24 @@ export function cancel(task) {
 
 export function add(folder) {
   const fields = [
-    field("Goal", "goal", { rows: 3, required: true, placeholder: "Make parse_date accept ISO week dates" }, "textarea"),
+    field(
+      "Goal",
+      "goal",
+      { rows: 3, required: true, placeholder: "Make parse_date accept ISO week dates" },
+      "textarea",
+    ),
     field("Folder", "repo", { placeholder: folder }),
     field("Check", "check", { placeholder: "A command that must pass. Default: detected" }),
     field("Model", "model", { placeholder: "Default: your usual one" }),
-    h("label.field", "Mode", h("select", { name: "mode" }, MODES.map((mode) => h("option", mode)))),
+    h(
+      "label.field",
+      "Mode",
+      h(
+        "select",
+        { name: "mode" },
+        MODES.map((mode) => h("option", mode)),
+      ),
+    ),
   ];
   ask("New task", "Queue it", fields, async (given) => {
     const task = await post("add", given);

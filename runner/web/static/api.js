@@ -5,7 +5,9 @@ async function request(path, options) {
     throw new Error("runner ui has stopped. Start it again, and use its new address.");
   });
   if (response.ok) return response.json();
-  throw new Error(response.status === 400 ? (await response.json()).error : `${response.status} ${response.statusText}`);
+  throw new Error(
+    response.status === 400 ? (await response.json()).error : `${response.status} ${response.statusText}`,
+  );
 }
 
 export const get = (path) => request(path);

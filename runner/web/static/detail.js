@@ -1,6 +1,6 @@
 import * as actions from "./actions.js";
 import { get } from "./api.js";
-import { button, fill, h, pill } from "./dom.js";
+import { button, fill, h, pill, prose } from "./dom.js";
 import { TABS } from "./tabs.js";
 import { compact, counted, duration } from "./words.js";
 
@@ -39,12 +39,18 @@ export class Detail {
 
   #draw(task, item, tab, content) {
     const stayed = !this.element.inert;
-    const unfolded = stayed ? [...this.element.querySelectorAll("details[open]")] : [];
+    const unfolded = stayed ? [...this.element.querySelectorAll("details[open][id]")] : [];
     const own = task.approvals.map((approval) => ({ ...approval, ids: [approval.id] }))[0];
     const approval = item.approval ?? own;
     const tabs = TABS.map((one) => button(one.title, one.key, () => this.#turnTo(one), one === tab ? "tab.on" : "tab"));
-    fill(this.element, approval && request(approval, item.tasks ?? [task]), head(task), h(".tabs", tabs), h("section", content));
-    for (const { id } of unfolded) document.getElementById(id)?.setAttribute("open", "");
+    fill(
+      this.element,
+      approval && request(approval, item.tasks ?? [task]),
+      head(task),
+      h(".tabs", tabs),
+      h("section", content),
+    );
+    for (const fold of unfolded) document.getElementById(fold.id)?.replaceWith(fold);
     if (!stayed) this.element.scrollTop = 0;
     this.element.inert = false;
   }
@@ -60,10 +66,14 @@ function request(approval, tasks) {
   return h(
     ".request",
     h("h2", `${counted(tasks.length, "task")} ${tasks.length === 1 ? "waits" : "wait"} for your approval`),
-    h("p", `${approval.class}: ${approval.why}`),
+    h("p", prose(approval.why)),
     h("pre", approval.action),
     h("p.names", names, tasks.length > NAMES_SHOWN && `and ${tasks.length - NAMES_SHOWN} more`),
-    h(".actions", button("Approve", "y", () => actions.approve(approval), "primary"), button("Deny", "n", () => actions.deny(approval))),
+    h(
+      ".actions",
+      button("Approve", "y", () => actions.approve(approval), "primary"),
+      button("Deny", "n", () => actions.deny(approval)),
+    ),
   );
 }
 
@@ -77,13 +87,23 @@ function head(task) {
     task.tokens.generated && `${compact(task.tokens.generated)} tokens written`,
     task.repo,
   ];
-  const warnings = [...task.flags, ...task.flaky.map((test) => `flaky: ${test}`), ...task.excused.map((test) => `excused: ${test}`)];
+  const warnings = [
+    ...task.flags,
+    ...task.flaky.map((test) => `flaky: ${test}`),
+    ...task.excused.map((test) => `excused: ${test}`),
+  ];
   return h(
     "header",
     h(".title", h("h1", task.name), pill(task.label), h(".actions", offers(task))),
     h("p.facts", facts.filter(Boolean).join("  ·  ")),
     h("p.goal", task.goal.trim()),
-    task.reason && h(`.verdict.${task.verdict ?? task.state}`, h("p", task.reason), warnings.map((text) => h("p.warning", text))),
+    task.reason &&
+      task.state !== "parked" &&
+      h(
+        `.verdict.${task.verdict ?? task.state}`,
+        h("p", prose(task.reason)),
+        warnings.map((text) => h("p.warning", text)),
+      ),
     task.answer && h("p.answer", h("b", "The model: "), task.answer),
   );
 }

@@ -12,7 +12,13 @@ export function ask(title, verb, content, submit) {
   const problem = h("p.problem", { role: "alert" });
   const confirm = h("button.primary", { autofocus: true }, verb, h("kbd", "↵"));
   const form = h("form", { onsubmit, onkeydown }, content, problem);
-  form.append(h("footer", button("Back", null, () => dialog.close()), confirm));
+  form.append(
+    h(
+      "footer",
+      button("Back", null, () => dialog.close()),
+      confirm,
+    ),
+  );
   const dialog = modal(title, form);
   form.querySelector("input, textarea")?.focus();
 

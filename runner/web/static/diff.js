@@ -23,6 +23,13 @@ export async function diffView(task, checkpoint) {
 }
 
 function row({ kind, old, new: now, pieces }) {
-  const code = h("code", pieces.map(([colour, text]) => (colour ? h(`span.${colour}`, text) : text)));
-  return h(`.line.${kind}`, [old, now].map((number) => h("span.at", number && String(number))), code);
+  const code = h(
+    "code",
+    pieces.map(([colour, text]) => (colour ? h(`span.${colour}`, text) : text)),
+  );
+  return h(
+    `.line.${kind}`,
+    [old, now].map((number) => h("span.at", number && String(number))),
+    code,
+  );
 }

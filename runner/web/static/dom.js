@@ -1,6 +1,6 @@
 // Elements are built here and never parsed from strings, so text stays text.
 
-/** h("span.pill.verified", {title}, "text"). Absent children are left out; `aria` properties work as others do. */
+/** h("span.pill.verified", {title}, "text"). Falsy children are left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -20,6 +20,7 @@ export function fill(element, ...children) {
 
 export const pill = (label) => h(`span.pill.${label}`, label);
 export const empty = (title, hint) => h(".empty", h("h2", title), h("p", hint));
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 export const percent = (share) => `${share * 100}%`;
 
 /** A button that its key also presses, for as long as it is on the page. */

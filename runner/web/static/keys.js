@@ -3,14 +3,34 @@ import { h } from "./dom.js";
 
 const MOVES = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1, g: -Infinity, G: Infinity };
 const HELP = {
-  Move: { "1 2 3 4": "Report, queue, timeline, evals", "j k": "Next, previous", "g G": "First, last", "↵": "Open", "/": "Filter the queue" },
+  Move: {
+    "1 2 3 4": "Switch view",
+    "j k": "Next, previous",
+    "g G": "First, last",
+    "↵": "Open",
+    "/": "Filter the queue",
+  },
   Read: { d: "Diff", c: "Checks", s: "Steps", p: "Checkpoints", "Space ⇧Space": "Page down, up" },
-  Decide: { "y n": "Approve, deny", "a A": "Apply, apply all verified", u: "Roll back", r: "Retry with a note", x: "Discard or cancel" },
+  Decide: {
+    "y n": "Approve, deny",
+    "a A": "Apply, apply all verified",
+    u: "Roll back",
+    r: "Retry with a note",
+    x: "Discard or cancel",
+  },
   Other: { "+": "New task", t: "Light or dark", "?": "These keys", Esc: "Close" },
 };
 
 export function showKeys() {
-  const line = ([keys, what]) => h("p", what, h("span", keys.split(" ").map((key) => h("kbd", key))));
+  const line = ([keys, what]) =>
+    h(
+      "p",
+      what,
+      h(
+        "span",
+        keys.split(" ").map((key) => h("kbd", key)),
+      ),
+    );
   const groups = Object.entries(HELP).map(([title, keys]) => h("div", h("h3", title), Object.entries(keys).map(line)));
   modal("Keys", h(".keys", groups));
 }

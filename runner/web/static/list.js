@@ -55,7 +55,10 @@ export class List {
   #paint() {
     const first = Math.max(Math.floor(this.element.scrollTop / this.rowHeight) - SPARE_ROWS, 0);
     const count = Math.ceil(this.element.clientHeight / this.rowHeight) + 2 * SPARE_ROWS;
-    fill(this.#sheet, this.#items.slice(first, first + count).map((item, index) => this.#row(item, first + index)));
+    fill(
+      this.#sheet,
+      this.#items.slice(first, first + count).map((item, index) => this.#row(item, first + index)),
+    );
   }
 
   #row(item, index) {

@@ -19,7 +19,12 @@ function route() {
   const name = Object.hasOwn(VIEWS, asked) ? asked : "report";
   const links = Object.keys(VIEWS).map((one, index) => {
     const key = String(index + 1);
-    return h("a", { href: `#${one}`, ariaKeyShortcuts: key, ariaCurrent: one === name ? "page" : null }, one, h("kbd", key));
+    return h(
+      "a",
+      { href: `#${one}`, ariaKeyShortcuts: key, ariaCurrent: one === name ? "page" : null },
+      one,
+      h("kbd", key),
+    );
   });
   fill(document.querySelector("nav"), links);
   view = VIEWS[name](argument);

@@ -5,7 +5,12 @@ import { counted } from "./words.js";
 
 /** Every task, newest first. `wanted` is the number of the one to start on. */
 export function queueView(wanted) {
-  const filter = h("input", { type: "search", ariaLabel: "Filter", placeholder: "Filter by name, state, batch or reason", ariaKeyShortcuts: "/" });
+  const filter = h("input", {
+    type: "search",
+    ariaLabel: "Filter",
+    placeholder: "Filter by name, state, batch or reason",
+    ariaKeyShortcuts: "/",
+  });
   const count = h("p");
   const { list, element } = split(h(".summary", h(".filter", filter, h("kbd", "/")), count), draw);
   let items = [];
@@ -14,7 +19,10 @@ export function queueView(wanted) {
     const words = filter.value.toLowerCase().split(/\s+/);
     // From the start of a word, or "verified" would find the unverified.
     const found = items.filter((item) => words.every((word) => item.text.includes(` ${spaced(word)}`)));
-    fill(count, (found.length < items.length ? `${found.length.toLocaleString("en")} of ` : "") + counted(items.length, "task"));
+    fill(
+      count,
+      (found.length < items.length ? `${found.length.toLocaleString("en")} of ` : "") + counted(items.length, "task"),
+    );
     list.show(found, wanted);
     wanted = null;
   }

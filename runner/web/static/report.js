@@ -8,7 +8,7 @@ const TITLES = {
   approval: "Waiting for you",
   verified: "Verified",
   unverified: "Unverified",
-  failed: "Failed",
+  failed: "Did not succeed",
   answered: "Answered",
   unfinished: "Not finished",
 };
@@ -29,15 +29,24 @@ export function reportView() {
 
 function summary({ total, counts, spent, groups }) {
   if (!total) return [h("h1", "Nothing here yet"), h("p", "Press + to add a task, or queue a file with runner run.")];
-  const size = (kind) => groups.filter((group) => group.kind === kind).flatMap((group) => group.tasks);
-  const [ready, parked] = [size("verified"), size("approval")];
+  const tasksOf = (kind) => groups.filter((group) => group.kind === kind).flatMap((group) => group.tasks);
+  const [ready, parked] = [tasksOf("verified"), tasksOf("approval")];
   const news = [ready.length && `${ready.length} ready to apply`, parked.length && `${parked.length} waiting for you`];
   const shares = Object.entries(counts).sort(([, one], [, other]) => other - one);
   return [
     h("h1", news.filter(Boolean).join(", ") || "Nothing to approve or apply"),
-    h("p", `${counted(total, "task")}  ·  ${duration(spent.seconds)} of work  ·  ${compact(spent.tokens.generated)} tokens written`),
-    h(".shares", shares.map(([label, number]) => h(`i.${label}`, { style: { flexGrow: number } }))),
-    h(".legend", shares.map(([label, number]) => h(`span.${label}`, h("i.dot"), `${number} ${label}`))),
+    h(
+      "p",
+      `${counted(total, "task")}  ·  ${duration(spent.seconds)} of work  ·  ${compact(spent.tokens.generated)} tokens written`,
+    ),
+    h(
+      ".shares",
+      shares.map(([label, number]) => h(`i.${label}`, { style: { flexGrow: number } })),
+    ),
+    h(
+      ".legend",
+      shares.map(([label, number]) => h(`span.${label}`, h("i.dot"), `${number} ${label}`)),
+    ),
     ready.length > 1 && button(`Apply all ${ready.length} verified`, "A", () => applyAll(ready)),
   ];
 }
@@ -56,7 +65,10 @@ function items(groups) {
 function draw(item) {
   if (!item.key) return heading(item);
   const { task, tasks, approval } = item;
-  if (approval) return row("parked", h("code", approval.action.slice(0, 200)), approval.why, counted(tasks.length, "task"));
+  if (approval) {
+    const who = tasks.length > 1 ? counted(tasks.length, "task") : task.name;
+    return row("parked", h("code", approval.action.slice(0, 200)), who, approval.class);
+  }
   const size = task.size && [h("ins", `+${task.size.added}`), h("del", `−${task.size.removed}`)];
   const why = (task.label === "verified" && EVIDENCE[task.evidence]) || (task.label === "answered" && task.answer);
   const flags = task.flags.length && h("span.warning", `${task.flags.join("; ")} · `);
@@ -64,6 +76,7 @@ function draw(item) {
 }
 
 function heading({ kind, tasks, cause }) {
-  const again = kind === "failed" && tasks.length > 1 && button("Retry all", null, () => retry(tasks), "link");
+  const worthRetrying = kind === "failed" && tasks.length > 1 && tasks[0].label !== "skipped";
+  const again = worthRetrying && button("Retry all", null, () => retry(tasks), "link");
   return h(".heading", h("b", TITLES[kind]), String(tasks.length), h("span", { title: cause ?? "" }, cause), again);
 }

@@ -6,18 +6,22 @@ import { diffView } from "./diff.js";
 import { button, fill, h, pill } from "./dom.js";
 import { clock, duration } from "./words.js";
 
-/** A line that opens; what is inside is made only then. */
-function fold(id, summary, inside, open = false) {
+/** A line that opens; what is inside is made only then. One with an id stays open when the tab is redrawn. */
+function fold(summary, inside, properties) {
   const body = h(".inside");
   const ontoggle = async ({ target }) => target.open && fill(body, await inside());
-  return h("details", { id, open, ontoggle }, h("summary", summary), body);
+  return h("details", { ontoggle, ...properties }, h("summary", summary), body);
 }
 
 function checks(task) {
   if (!task.checks.length) return h("p.quiet", "No check has judged this task.");
-  return task.checks.map((check, index) => {
-    const summary = [pill(check.passed ? "passed" : "failed"), h("code", check.command), h("time", duration(check.seconds))];
-    return fold(`check-${index}`, summary, () => h("pre", check.output.trim() || "(no output)"), true);
+  return task.checks.map((check) => {
+    const summary = [
+      pill(check.passed ? "passed" : "failed"),
+      h("code", check.command),
+      h("time", duration(check.seconds)),
+    ];
+    return fold(summary, () => h("pre", check.output.trim() || "(no output)"), { open: true });
   });
 }
 
@@ -26,7 +30,8 @@ async function steps(task) {
   if (!lines.length) return h("p.quiet", "It has not begun.");
   return lines.map((line) => {
     const summary = [h("time", clock(line.at)), h(`span.${line.kind}`, line.summary)];
-    return line.detail.trim() ? fold(`step-${line.id}`, summary, () => h("pre", line.detail)) : h(".step", summary);
+    if (!line.detail.trim()) return h(".step", summary);
+    return fold(summary, () => h("pre", line.detail), { id: `step-${line.id}` });
   });
 }
 
@@ -36,7 +41,7 @@ function checkpoints(task) {
   return task.checkpoints.map(({ number, at, after, verdict }) => {
     const summary = [h("time", clock(at)), h("span", `${number}. after ${after}`), verdict && pill(verdict)];
     const again = ended && button("Retry from here", null, () => retry([task], number));
-    return fold(`checkpoint-${number}`, summary, async () => [await diffView(task, number), again]);
+    return fold(summary, async () => [await diffView(task, number), again]);
   });
 }
 

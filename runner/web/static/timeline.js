@@ -34,8 +34,8 @@ export function timelineView() {
     if (!tasks.length) return fill(top, empty("No work yet", "Each attempt appears here as it runs."));
     start = tasks[0].attempts[0][0];
     end = tasks.reduce((latest, task) => Math.max(latest, task.attempts.at(-1)[1]), start + 1);
-    const title = `${clock(start, false)} to ${clock(end, false)}`;
-    const note = `${counted(tasks.length, "task")} in ${duration(end - start)}. Each bar is an attempt.`;
+    const title = `${counted(tasks.length, "task")} in ${duration(end - start)}`;
+    const note = `From ${clock(start)} to ${clock(end)}. Each bar is an attempt.`;
     fill(top, h(".summary", h("h1", title), h("p", note)), axis());
     list.show(tasks.map((task) => ({ key: String(task.id), task })));
   }

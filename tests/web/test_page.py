@@ -1,0 +1,153 @@
+import re
+
+import yaml
+from playwright.sync_api import expect
+
+from tests.support.night import FIX, command, write
+
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+
+
+def task(name, **keys):
+    return {"name": name, "goal": f"Do {name}.", **keys}
+
+
+def press(page, key):
+    """Once the control that shows this key is there."""
+    page.wait_for_selector(f'[aria-keyshortcuts="{key}"]:not([inert] *)')
+    page.keyboard.press(key)
+
+
+def answer(page, key, text=""):
+    press(page, key)
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog")).to_have_count(0)
+
+
+def expect_task(page, name, label):
+    expect(page.locator(".detail:not([inert]) .title")).to_contain_text(f"{name}{label}")
+
+
+def test_a_morning_by_keyboard(night, visit):
+    install = [command("pip install left-pad")]
+    replies = {"one": install, "two": install, "risky": [command("rm -rf notes.txt .")], "fix": [FIX], "lost": []}
+    night.plan(*map(task, replies), replies={f"Do {name}.": script for name, script in replies.items()}).run(code=1)
+    page = visit()
+    detail = page.locator(".detail")
+    expect(page.locator(".summary h1")).to_have_text("1 ready to apply, 3 waiting for you")
+
+    expect(detail).to_contain_text("2 tasks wait for your approval")
+    answer(page, "y")
+    expect(page.locator(".request pre")).to_contain_text("rm -rf")
+    answer(page, "n", "keep the notes")
+
+    expect_task(page, "fix", "verified")
+    expect(page.locator(".line.added")).to_have_text("2    return a + b")
+    expect(page.locator(".line.added .keyword")).to_have_text("return")
+    for key, text in [("c", "passedgrep -q"), ("s", "edit_file calc.py: done"), ("p", "1. after edit_file calc.py")]:
+        press(page, key)
+        expect(detail.locator("section")).to_contain_text(text)
+    detail.locator("summary").click()
+    expect(page.locator(".line.removed")).to_contain_text("a - b")
+    press(page, "a")
+    expect(page.locator("#toast")).to_have_text("fix: applied")
+    assert "a + b" in night.read("calc.py")
+
+    expect_task(page, "lost", "failed")
+    answer(page, "r", "look at calc.py")
+    expect(page.locator(".summary h1")).to_have_text("Nothing to approve or apply")
+
+    press(page, "2")
+    expect_task(page, "lost", "queued")
+    answer(page, "x")
+    expect_task(page, "lost", "cancelled")
+    page.keyboard.press("j")
+    expect_task(page, "fix", "applied")
+    press(page, "u")
+    expect_task(page, "fix", "verified")
+    assert "a - b" in night.read("calc.py")
+    answer(page, "x")
+    expect_task(page, "fix", "discarded")
+
+    press(page, "3")
+    expect(page.locator(".lane .name")).to_have_count(5)
+    log = night("logs", "b1", "--brief")
+    assert all(text in log for text in ["a1 approved", "a2 approved", "denied: keep the notes", "look at calc.py"])
+
+
+def test_results_go_to_a_branch_and_a_checkpoint_is_retried(night, visit):
+    replies = {"Do fix.": [FIX], "Do note.": [write("new.txt", "new\n")]}
+    night.plan(task("fix"), task("note", check="test -f new.txt"), replies=replies).run()
+    page = visit()
+    answer(page, "A", "overnight")
+    expect(page.locator("#toast")).to_have_text("fix: committed note: committed")
+    assert (night.repo / ".git/refs/heads/overnight").exists()
+    assert "a - b" in night.read("calc.py")
+    press(page, "p")
+    page.get_by_text("1. after edit_file").click()
+    page.get_by_text("Retry from here").click()
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_have_text("Queued 1 task again.")
+    assert night.states() == {"fix": "queued", "note": "verified"}
+
+
+def test_a_task_added_on_the_page_is_followed_to_its_end(night, visit):
+    page = visit()
+    expect(page.locator(".summary h1")).to_have_text("Nothing here yet")
+    press(page, "?")
+    expect(page.locator("dialog")).to_contain_text("Retry with a note")
+    page.keyboard.press("Escape")
+    press(page, "+")
+    page.get_by_label("Goal").fill("Mend the sum")
+    page.get_by_label("Folder").fill("nowhere")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("nowhere")
+    page.get_by_label("Folder").fill("")
+    page.get_by_label("Check").fill("grep -q 'a + b' calc.py")
+    page.keyboard.press("Enter")
+    expect_task(page, "mend-the-sum", "queued")
+    night.ollama.replies = [FIX]
+    night("work", "--drain")
+    expect_task(page, "mend-the-sum", "verified")
+
+
+def test_markup_and_hidden_characters_stay_text(night, visit):
+    text, shown = f"{MARKUP}\u202e\x1b[2J", f"{MARKUP}\\u202e\\x1b[2J"
+    replies = [write("<b>page.html", f"{text}\n"), command(f"curl '{text}'")]
+    night.plan({"name": "markup", "goal": f"{MARKUP}\u202e"}, replies=replies).run(code=3)
+    page = visit()
+    expect(page.locator(".goal")).to_have_text(f"{MARKUP}\\u202e")
+    expect(page.locator(".request pre")).to_have_text(f"curl '{shown}'")
+    expect(page.locator(".line.file")).to_have_text("<b>page.html")
+    expect(page.locator(".line.added code")).to_have_text(shown)
+    expect(page.locator("main :is(img, script), .diff b")).to_have_count(0)
+
+
+def test_only_the_visible_part_of_a_long_queue_or_diff_is_drawn(night, visit):
+    night.plan(task("long", check=[]), replies=[command("seq 20000 > numbers.txt")], allow=["unknown"]).run(code=1)
+    night.plan({"name": "many", "goal": "Do {item}.", "for_each": [f"n{number}" for number in range(2000)]})
+    night("enqueue", night.file)
+    page = visit("queue")
+    expect(page.locator(".summary p")).to_have_text("2,001 tasks")
+    assert page.get_by_role("option").count() < 50
+    press(page, "/")
+    page.keyboard.type("unverified")
+    expect(page.locator(".summary p")).to_have_text("1 of 2,001 tasks")
+    expect_task(page, "long", "unverified")
+    assert page.locator(".line").count() == 500
+    page.locator(".line").last.scroll_into_view_if_needed()
+    expect(page.locator(".line")).to_have_count(1000)
+    page.keyboard.press("Enter")
+    answer(page, "a")
+    assert night.read("numbers.txt").endswith("20000\n")
+
+
+def test_an_eval_is_drawn_with_its_interval(night, visit):
+    question = {"repo": str(night.repo), "mode": "read-only", "check": [], "must_contain": ["yes"]}
+    tasks = [task(word, script=[f"FINAL: {word}"], **question) for word in ("yes", "no")]
+    night.file.write_text(yaml.safe_dump({"tasks": tasks}))
+    night("eval", night.file, "--scripted", code=1)
+    page = visit("evals")
+    expect(page.locator(".mark .aside")).to_have_text(re.compile(r"50% \(\d+% to \d+%\) · 1 of 2"))
+    expect(page.locator(".point")).to_have_attribute("style", "left: 50%;")
