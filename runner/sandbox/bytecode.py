@@ -9,18 +9,16 @@ import hashlib
 import os
 import struct
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, msgpack
 
-from runner.core import paths
-from runner.sandbox.folders import digest, entries
+from runner.sandbox.baseline_cache import entry_for, keep
+from runner.sandbox.folders import entries
 from runner.sandbox.mounts import open_folder
 
-_MAX_SNAPSHOTS = 64
 _MAX_FILE_BYTES = 16 << 20
 _BY_TIMESTAMP = bytes(4)  # the flags of a .pyc that names its source by time and size (PEP 552)
 
@@ -33,7 +31,7 @@ class _Compiled(Struct, frozen=True):
 @contextmanager
 def cached_bytecode(copy: Path, root: Path, base: str, *, pristine: bool) -> Iterator[None]:
     copy = copy.resolve()
-    archive = paths.home() / "bytecode" / digest(root, base)
+    archive = entry_for(root, base)
     known = _load(archive)
     for name, compiled in known.items():
         with suppress(OSError):
@@ -41,7 +39,7 @@ def cached_bytecode(copy: Path, root: Path, base: str, *, pristine: bool) -> Ite
     started = time.time_ns()
     yield
     if pristine and (found := dict(_collect(copy, started))).keys() - known.keys():
-        _save(archive, known | found)
+        keep(archive, lambda file: file.write_bytes(msgpack.encode(known | found)))
 
 
 def _source(pyc: Path) -> Path | None:
@@ -89,14 +87,3 @@ def _load(archive: Path) -> dict[str, _Compiled]:
         return msgpack.decode(archive.read_bytes(), type=dict[str, _Compiled])
     except (FileNotFoundError, DecodeError):  # cut short by a power cut
         return {}
-
-
-def _save(archive: Path, compiled: dict[str, _Compiled]) -> None:
-    paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    archive.parent.mkdir(exist_ok=True)
-    partial = archive.with_name(uuid.uuid4().hex)
-    partial.write_bytes(msgpack.encode(compiled))
-    partial.replace(archive)
-    with suppress(FileNotFoundError):  # another worker is pruning too
-        for old in sorted(archive.parent.iterdir(), key=os.path.getmtime)[:-_MAX_SNAPSHOTS]:
-            old.unlink()

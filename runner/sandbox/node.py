@@ -5,16 +5,19 @@ see a mirror of the user's folder, made of hard links, to which those folders ha
 """
 
 import fcntl
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
 from runner.core import paths
 from runner.core.errors import RunnerError
+from runner.sandbox.baseline_cache import entry_for, keep
 from runner.sandbox.folders import copy_folder, digest, remove_folder
 from runner.sandbox.mounts import Mount
 
 _CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
+_KEYED_BY_CONTENT = ("nyc", "babel-loader")  # the caches that cannot go stale
 
 
 def add_caches(folder: Path) -> None:
@@ -30,6 +33,22 @@ def drop_caches(folder: Path) -> None:
 
 def cache_mounts(node_modules: Path) -> list[Mount]:
     return [Mount(node_modules / name) for name in _CACHES]
+
+
+@contextmanager
+def cached_transforms(node_modules: Path, scratch: Path, base: str, *, pristine: bool, stop: Event) -> Iterator[Mount]:
+    """A throw-away node_modules/.cache that starts with what the check on the untouched snapshot compiled."""
+    kept, cache = entry_for(node_modules, base), scratch / "node-cache"
+    remove_folder(cache)
+    cache.mkdir()
+    if kept.exists():
+        copy_folder(kept, cache, stop)
+    yield Mount(node_modules / ".cache", cache, writable=True)
+    with suppress(OSError):
+        for other in [entry for entry in cache.iterdir() if entry.name not in _KEYED_BY_CONTENT]:
+            remove_folder(other)
+        if pristine and not kept.exists() and any(cache.iterdir()):
+            keep(kept, cache.rename)
 
 
 def mirror(node_modules: Path, version: str, stop: Event) -> Path:

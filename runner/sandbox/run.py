@@ -15,6 +15,7 @@ from runner.sandbox.installs import installing, revision
 from runner.sandbox.layout import Layout
 from runner.sandbox.mounts import PRIVATE, Mount, placed
 from runner.sandbox.network import network_mounts
+from runner.sandbox.node import cached_transforms
 from runner.sandbox.probe import kernel_mounts, launcher
 from runner.sandbox.process import Completed, run_isolated, run_on_host
 from runner.sandbox.system import system_options
@@ -68,8 +69,8 @@ class Sandbox:
     ) -> Completed:
         """Run a shell command. `share` is a host folder that it may write, at `shared_path(share)`.
 
-        A check names `base`, the task's starting tree, to get that tree's Python bytecode. It says `pristine` when the
-        copy is exactly `base` and no model wrote the command: only such a run adds to that bytecode.
+        A check names `base`, the task's starting tree, to get that tree's compiled code. It says `pristine` when the
+        copy is exactly `base` and no model wrote the command: only such a run adds to that code.
         """
         if stop.is_set():
             raise Interrupted
@@ -91,6 +92,9 @@ class Sandbox:
                 environments |= stack.enter_context(installing(self._installs, layout.installable(), stop))
             mounts = self._own_mounts(share, read_only) + (network_mounts(self._scratch) if network else [])
             mounts += layout.mounts(environments, read_only=read_only, installing=network, stop=stop)
+            if base and (node_modules := layout.cwd / "node_modules") in environments and not network:
+                lent = cached_transforms(node_modules, self._scratch, base, pristine=pristine, stop=stop)
+                mounts.append(stack.enter_context(lent))
             mounts = stack.enter_context(placed(mounts, layout.copy))
             options = self._options(mounts, network, self._variables(environments, network) | env)
             return run_isolated(launcher(), options, command, timeout, stop)

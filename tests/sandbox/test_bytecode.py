@@ -62,3 +62,12 @@ def test_bytecode_is_written_through_no_symlink(warm):
     write_files(warm.copy, {"pkg/__pycache__": warm.root})
     assert warm.output(CHECK, base="tree") == "1 True"
     assert list(warm.root.iterdir()) == []
+
+
+def test_node_caches_keyed_by_content_are_lent_in_the_same_way(anyone):
+    anyone.ignore("node_modules/", {"node_modules/a.js": ""})
+    fill = "cd node_modules/.cache; mkdir -p nyc results; touch {nyc,results}/"
+    anyone.output(fill + "early", base="tree")
+    anyone.output(fill + "trusted", base="tree", pristine=True)
+    anyone.output(fill + "late", base="tree")
+    assert anyone.output("cd node_modules/.cache; echo */*", base="tree") == "nyc/trusted"

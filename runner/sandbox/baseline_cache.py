@@ -1,0 +1,28 @@
+"""Where the caches written by a check on an untouched snapshot are kept, for later checks to borrow."""
+
+import os
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from runner.core import paths
+from runner.sandbox.folders import digest, remove_folder
+
+_MAX_ENTRIES = 64
+
+
+def entry_for(owner: Path, base: str) -> Path:
+    return paths.home() / "compiled" / digest(owner, base)
+
+
+def keep(entry: Path, write: Callable[[Path], object]) -> None:
+    """Put what `write` makes in place all at once, and drop the oldest entries. A cache is not worth an error."""
+    paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    entry.parent.mkdir(exist_ok=True)
+    partial = entry.with_name(uuid.uuid4().hex)
+    with suppress(OSError):  # most likely another worker, keeping or dropping the same
+        write(partial)
+        partial.replace(entry)
+        for old in sorted(entry.parent.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
+            remove_folder(old)
