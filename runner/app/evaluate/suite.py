@@ -25,6 +25,12 @@ class Suite:
     file: Path
     tasks: Sequence[TaskSpec]
 
+    @property
+    def search_path(self) -> str:
+        """The shipped suites need pytest, ruff and mypy, which the user's Python may lack."""
+        path = os.environ.get("PATH", os.defpath)
+        return f"{own_programs()}{os.pathsep}{path}" if self.name in SUITES else path
+
     def snapshots(self) -> Snapshots:
         """Hidden files are never stored, since a command can read any object of its repository's snapshots."""
         folders = {Path(folder) for task in self.tasks if (folder := scoring_of(task).hidden_files)}
@@ -32,9 +38,7 @@ class Suite:
 
         def take_snapshot(repo: str) -> tuple[Origin, str]:
             origin, tree = take(repo)
-            if self.name in SUITES:  # their checks need pytest, ruff and mypy, which the user's Python may lack
-                origin = replace(origin, path=f"{own_programs()}{os.pathsep}{origin.path}")
-            return origin, tree
+            return replace(origin, path=self.search_path), tree
 
         return take_snapshot
 

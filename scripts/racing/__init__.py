@@ -1,0 +1,1 @@
+"""runner, its peers and two plain loops on the same tasks, model, server and time cap."""

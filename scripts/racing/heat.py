@@ -1,0 +1,58 @@
+"""What a contender is given for one task, and what it hands back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.core.chat import ModelInfo
+from runner.core.checks import CheckResult
+from runner.verify.bench import Bench
+from scripts.racing.clock import Clock
+
+LEAST_CHECK_SECONDS = 5
+SLOWEST_CHECK = 5  # times as long as on the starting files
+
+
+class NoCache:
+    def get(self, key: str) -> None:
+        return None
+
+    def put(self, key: str, value: bytes) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Ending:
+    tree: str
+    claimed: bool
+    seconds: float
+
+
+@dataclass
+class Heat:
+    bench: Bench  # its commands stop at the cap
+    base: str
+    clock: Clock
+    model: ModelInfo
+    context: int
+    url: str
+    share: Path  # a folder that holds the meter's socket
+    scratch: Path  # emptied after the heat
+    _longest_check: float = 0.0
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return self.bench.spec.check or ()
+
+    def failure(self, tree: str) -> CheckResult | None:
+        """The first visible check that fails. Ask about `base` first: that says how long the others may take."""
+        for command in self.checks:
+            patience = max(LEAST_CHECK_SECONDS, SLOWEST_CHECK * self._longest_check)
+            result = self.bench.run(tree, command, base=self.base, timeout=None if tree == self.base else patience)
+            if tree == self.base:
+                self._longest_check = max(self._longest_check, result.seconds)
+            if not result.passed:
+                return result
+        return None
+
+    def end(self, tree: str, *, claimed: bool) -> Ending:
+        return Ending(tree, claimed, self.clock.now())

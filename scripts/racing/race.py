@@ -1,0 +1,98 @@
+"""Every contender on every task, in turn, judged by the hidden checks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+import msgspec
+
+from runner.app.evaluate.hidden import run_hidden_check
+from runner.app.evaluate.suite import Suite, scoring_of
+from runner.core.chat import ModelInfo
+from runner.core.errors import UsageError
+from runner.core.spec import Limits, Origin, TaskSpec
+from runner.verify.bench import Bench
+from runner.workspace.shadow import Shadow
+from runner.workspace.source import locate
+from scripts.racing.clock import Clock
+from scripts.racing.footprint import footprint
+from scripts.racing.heat import Ending, Heat, NoCache
+from scripts.racing.loops import loop_a, loop_b
+from scripts.racing.meter import Meter
+from scripts.racing.ours import runner
+from scripts.racing.peers import PEERS
+from scripts.racing.results import Finish, Result
+
+CONTENDERS: dict[str, Callable[[Heat], list[Ending]]] = {"runner": runner, "loop-a": loop_a, "loop-b": loop_b, **PEERS}
+HIDDEN_CHECK_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Entry:
+    suite: Suite
+    task: TaskSpec
+    contender: str
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.suite.name, self.task.name, self.contender
+
+
+def schedule(suites: Sequence[Suite], contenders: Sequence[str], peer_subset: int | None) -> Iterator[Entry]:
+    """The suites take turns, so that every prefix is balanced; the peers run on one. Who goes first rotates."""
+    rounds = zip_longest(*([(suite, task) for task in suite.tasks] for suite in suites))
+    for number, (suite, task) in enumerate(pair for pairs in rounds for pair in pairs if pair):
+        _require_fit(task)
+        names = [name for name in contenders if name not in PEERS or peer_subset is None or number < peer_subset]
+        for place in range(len(names)):
+            yield Entry(suite, task, names[(number + place) % len(names)])
+
+
+def _require_fit(task: TaskSpec) -> None:
+    scoring = scoring_of(task)
+    if not task.check or not scoring.hidden_check or task.needs or task.job:
+        raise UsageError(
+            f"{task.name} cannot be raced: it must have `check` and `hidden_check`, not `needs` or `uses`."
+        )
+    root, subdir = locate(Path(task.repo))
+    if subdir or (scoring.hidden_files and Path(scoring.hidden_files).is_relative_to(root)):
+        raise UsageError(f"{task.name} cannot be raced: its repo must stand alone, with its hidden_files outside it.")
+
+
+@dataclass(frozen=True)
+class Track:
+    meter: Meter
+    model: ModelInfo
+    cap: float
+    share: Path
+
+    def run(self, entry: Entry) -> Result:
+        """Each heat has its own store of files, so that nobody can find another's result or bytecode."""
+        with TemporaryDirectory(prefix="race-") as temporary:
+            scratch = Path(temporary)
+            shadow = Shadow(scratch / "judge", Path(entry.task.repo))
+            base, ignored = shadow.snapshot([entry.suite.file])
+            origin = Origin(entry.task.repo, "", entry.suite.search_path, ignored)
+            with self.meter.turn(self.cap) as clock:
+                bench = Bench(shadow, origin, entry.task, None, True, NoCache(), clock.over)
+                heat = Heat(bench, base, clock, self.model, self.meter.context, self.meter.url, self.share, scratch)
+                endings = CONTENDERS[entry.contender](heat)
+            finish = _judge(bench, base, clock)
+            return Result(*entry.key, finish(endings[-1]), finish(endings[0]) if entry.contender in PEERS else None)
+
+
+def _judge(bench: Bench, base: str, clock: Clock) -> Callable[[Ending], Finish]:
+    spec = msgspec.structs.replace(bench.spec, limits=Limits(command_time=HIDDEN_CHECK_SECONDS))
+    bench = replace(bench, spec=spec, stop=Event())
+
+    @cache
+    def finish(ending: Ending) -> Finish:
+        tree, seconds = ending.tree, round(ending.seconds, 3)
+        solved = tree != base and run_hidden_check(bench, tree, scoring_of(spec).hidden_check or "").passed
+        return Finish(solved, ending.claimed, seconds, clock.usage(seconds), footprint(bench.shadow, base, tree))
+
+    return finish
