@@ -42,6 +42,12 @@ def test_arithmetic_needs_no_server(night):
     assert night.ollama.seen == []
 
 
+def test_piped_lines_are_questions_whatever_their_bytes(night):
+    (questions := night.folder / "questions").write_bytes(b"1 + 1\n\ncaf\xe9?\n")
+    with questions.open() as stdin:
+        assert night.start("ask", stdin=stdin).communicate() == ("2\ndone\n", "")
+
+
 @pytest.mark.parametrize(
     "reply",
     [

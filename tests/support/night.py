@@ -68,6 +68,7 @@ class Night:
             "RUNNER_HOME": str(self.home),
             "OLLAMA_HOST": ollama.host,
             "XDG_CONFIG_HOME": str(folder / "config"),
+            "DBUS_SESSION_BUS_ADDRESS": "disabled:",  # or each test would notify the desktop
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         }
 
