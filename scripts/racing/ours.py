@@ -39,7 +39,7 @@ def runner(heat: Heat) -> list[Ending]:
             process.wait(GRACE)
     finally:
         process.kill()
-    if process.wait() == BAD_USAGE or (process.returncode > 0 and "Traceback" in log.read_text().partition("\n")[0]):
+    if process.wait() == BAD_USAGE or log.read_text().startswith("Traceback"):
         raise RunnerError(f"runner did not start:\n{log.read_text()}")
     status, patch = (
         subprocess.run([*RUNNER, *arguments], env=env, capture_output=True, check=True).stdout

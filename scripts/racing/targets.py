@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import re2
+
 from runner.core.checks import CheckResult, Place
 from runner.core.grammars import grammar_for
 from runner.core.outline import Symbol, symbols
@@ -13,6 +15,7 @@ from scripts.racing.heat import Heat
 MOST_TARGETS = 3
 LINES_OF_A_TEST = 10  # up to the one that failed
 _PLACE = re.compile(r"([^\s:()'\"]+):(\d+)")
+_TAP_FAILURE = re2.compile(r"(?s)not ok \d+ - ([^\n]*).*?\n +error: (?:\|-)?(.*?)\n +(?:code|name|stack):")
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,11 @@ def two_lines(result: CheckResult | None) -> str:
     """Of a failure: the failing statement, and what came of it."""
     if result is None:
         return ""
-    texts = [text for failure in result.failures[:1] for text in (failure.statement, failure.message) if text.strip()]
-    lines = [" ".join(text.split()) for text in texts] or list(filter(str.strip, result.output.split("\n")))
-    return "\n".join(line[:200] for line in lines[:2])
+    printed = list(filter(str.strip, result.output.split("\n")))
+    if result.failures:
+        lines = [result.failures[0].statement, result.failures[0].message]
+    elif tap := _TAP_FAILURE.search(result.output):
+        lines = list(tap.groups())
+    else:
+        lines = printed[-2:] if result.output.startswith("Traceback") else printed[:2]
+    return "\n".join(" ".join(line.split())[:200] for line in lines if line)

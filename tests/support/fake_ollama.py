@@ -162,6 +162,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def chat(self, body, model):
         self.fake.requests.append(body)
+        self.model = body["model"]
         if body.get("tools") and "tools" not in model.capabilities:
             self.answer(400, {"error": f"{body['model']} does not support tools"})
             return
@@ -202,7 +203,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_line({"message": {"role": "assistant", "content": "", **token}, "done": False})
 
     def send_line(self, chunk):
-        self.wfile.write(json.dumps(chunk).encode() + b"\n")
+        self.wfile.write(json.dumps({"model": self.model} | chunk).encode() + b"\n")
 
     def pause(self, seconds):
         """The request is already read, so the socket becomes readable only when it closes."""
