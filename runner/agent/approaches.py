@@ -1,57 +1,125 @@
 """The ways to put a task to a model, cheapest first, and which one each try takes."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.agent.locate import Locator, Place
 from runner.agent.speaker import Speaker
+from runner.agent.tools.commands import RunCommand
+from runner.core.chat import Call
 from runner.core.secrets import MASK
-from runner.core.steps import Approach
+from runner.core.splice import anatomy
+from runner.core.steps import Approach, Focus, Prompted
 
 LONGEST_FUNCTION = 120  # lines
 LONGEST_FILE = 80
-MOST_PLACES = 3
-CLEAR_FAVOURITE = 2  # tries for the first place, for each one that another place gets
+MOST_SUSPECTS = 3
+MOST_STATEMENTS = 10
+SHORT_GOAL = 200  # characters
+SECOND_REQUEST = re.compile(
+    r"\b(?:also|and (?:add|write|update|document|create|remove|delete|rename))\b", re.IGNORECASE
+)
+RUFF_CHECK = re.compile(r"(?:python3? -m |uv run )?ruff check(?: [\w ./=,-]+)?")
 
 
 @dataclass(frozen=True)
 class Plan:
     approach: Approach
     why: str
-    path: str = ""
+    path: str = ""  # from the root
     place: Place | None = None
+    statement: int | None = None
+    call: Call | None = None
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.approach, self.place and self.place.symbol.qualified, self.statement
 
 
-def choose(locator: Locator, speaker: Speaker, tries_before: int) -> Plan:
-    plans = _plans_for_small(locator) if speaker.is_small else _plans_for_capable(locator)
-    return plans[tries_before % len(plans)] if speaker.is_small else plans[min(tries_before, len(plans) - 1)]
+def choose(locator: Locator, speaker: Speaker, earlier: Sequence[Prompted]) -> tuple[Plan, int]:
+    """Every plan once, in order; then those worth another sample, in turn. Also says how often it was used before."""
+    used = Counter(_key(prompt) for prompt in earlier)
+    plans = list(_for_small(locator) if speaker.is_small else _for_capable(locator))
+    repeatable = [plan for plan in plans if plan.approach not in ("linter", "line")] if speaker.is_small else plans[-1:]
+    plan = next((plan for plan in plans if not used[plan.key]), None) or min(
+        repeatable, key=lambda plan: used[plan.key]
+    )
+    return plan, used[plan.key]
 
 
-def _plans_for_capable(locator: Locator) -> list[Plan]:
-    """One cheap try where a red check can judge it; the tools come in as soon as it fails."""
-    explore = Plan("explore", "the model can use tools")
-    if locator.baseline.red and len(locator.given_files) <= 1 and (places := _usable_places(locator)):
-        return [_function(places[0]), explore]
-    return [explore]
+def _key(prompt: Prompted) -> tuple[object, ...]:
+    focus = prompt.focus or Focus("")
+    return prompt.approach, focus.function, focus.piece
 
 
-def _plans_for_small(locator: Locator) -> list[Plan]:
-    if places := _usable_places(locator):
-        first, *others = map(_function, places)
-        return [first, *others, first]
+def _for_capable(locator: Locator) -> Iterator[Plan]:
+    """One cheap try where the goal is one fix that a red check can judge; the tools come in as soon as it fails."""
+    goal, places = locator.desk.spec.goal, _usable(locator, locator.places[:2])
+    is_one_thing = len(goal) <= SHORT_GOAL and len(locator.given_files) <= 1 and not SECOND_REQUEST.search(goal)
+    if is_one_thing and places and locator.baseline.red and (locator.baseline.failures or len(places) == 1):
+        yield _on(places[0], "function")
+    yield Plan("explore", "the model is large enough to use tools")
+
+
+def _for_small(locator: Locator) -> Iterator[Plan]:
+    if locator.desk.spec.mode == "read-only":
+        yield Plan("explore", "it is a question")
+        return
+    yield from _linter_fixes(locator)
+    complained_of = [place for place in locator.places if locator.complaints(place)]
+    if places := _usable(locator, complained_of):
+        yield from (_on(place, _for_complaint(locator, place)) for place in places)
+    elif places := _usable(locator, locator.places[:MOST_SUSPECTS]):
+        yield from _repairs(locator, places)
+    else:
+        yield _without_a_function(locator)
+
+
+def _linter_fixes(locator: Locator) -> Iterator[Plan]:
+    for result in locator.baseline.results:
+        if result.red and RUFF_CHECK.fullmatch(result.command):
+            call = Call(RunCommand.name(), {"command": f"{result.command} --fix-only --no-unsafe-fixes"})
+            yield Plan("linter", "ruff can make its own safe fixes", call=call)
+
+
+def _for_complaint(locator: Locator, place: Place) -> Approach:
+    """Where only a function's head is at fault, its body is neither paid for nor put at risk."""
+    complaint = locator.complaints(place)[0][1].lower()
+    parts = anatomy(place.path, locator.text(place.path), place.symbol)
+    if not place.path.endswith(".py") or not parts.body:
+        return "function"
+    if "docstring" in complaint and not parts.docstring:
+        return "docstring"
+    return "signature" if re.search(r"\bannotations?\b", complaint) else "function"
+
+
+def _repairs(locator: Locator, places: Sequence[Place]) -> Iterator[Plan]:
+    likeliest, *others = places
+    yield _on(likeliest, "function")
+    if locator.baseline.failures:
+        parts = anatomy(likeliest.path, locator.text(likeliest.path), likeliest.symbol)
+        statements = [index for index, line in enumerate(parts.body) if line.is_statement and line.tokens[0] != "}"]
+        yield from (_on(likeliest, "line", index) for index in statements[:MOST_STATEMENTS])
+    yield from (_on(place, "function") for place in others)
+
+
+def _without_a_function(locator: Locator) -> Plan:
     for path in filter(locator.is_source, locator.files[:1]):
         text = locator.desk.text_or_none(path)
         if text is not None and text.count("\n") <= LONGEST_FILE and MASK not in text:
-            return [Plan("file", f"{locator.desk.label(path)} is short, and no one function stands out", path)]
-    return [Plan("explore", "no one function or short file stands out")]
+            return Plan("file", f"{locator.desk.label(path)} is short, and no one function stands out", path)
+    return Plan("explore", "no one function or short file stands out")
 
 
-def _function(place: Place) -> Plan:
-    return Plan("function", f"the evidence points to {place.symbol.qualified}", place.path, place)
+def _on(place: Place, approach: Approach, statement: int | None = None) -> Plan:
+    return Plan(approach, f"the evidence points to {place.symbol.qualified}", place.path, place, statement)
 
 
-def _usable_places(locator: Locator) -> list[Place]:
+def _usable(locator: Locator, places: Sequence[Place]) -> list[Place]:
     def usable(place: Place) -> bool:
-        lines = (locator.desk.text_or_none(place.path) or "").split("\n")[place.symbol.start - 1 : place.symbol.end]
+        lines = locator.text(place.path).split("\n")[place.symbol.start - 1 : place.symbol.end]
         return len(lines) <= LONGEST_FUNCTION and not any(MASK in line for line in lines)
 
-    return [place for place in locator.places[:MOST_PLACES] if usable(place)]
+    return list(filter(usable, places))

@@ -1,41 +1,89 @@
 """A reply in plain code, which a weak model gets right far more often than a call in JSON."""
 
 import re
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz
 
 from runner.agent.tools.writing import ReplaceFunction, WriteFile
 from runner.core.chat import Call, Reply
 from runner.core.replies import code_blocks
-from runner.core.steps import Focus
+from runner.core.steps import Approach, Focus
 
 FENCE = "```"
+SAME_STATEMENT = 50  # percent alike
+# Splicing keeps only the names that a signature uses and its file lacks.
+TYPING_IMPORTS = (
+    "from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence\n"
+    "from typing import Any, Optional, Union\n"
+)
 
 
-def is_whole(text: str, focus: Focus) -> bool:
-    """Whatever follows the code is explanation that nobody reads."""
-    return _code(text, focus) is not None and "<<<<<<<" not in text and '"arguments"' not in text
+@dataclass(frozen=True)
+class CodeReader:
+    approach: Approach
+    focus: Focus
+    prefill: str
 
+    def is_whole(self, text: str) -> bool:
+        """Whatever follows the code is explanation that nobody reads, unless the model is making calls."""
+        return self._code(text) is not None and "<<<<<<<" not in text and '"arguments"' not in text
 
-def as_call(prefill: str, reply: Reply, focus: Focus) -> Call | None:
-    # Not every server carries on from a prefill: some start the reply again.
-    text = reply.text if reply.text.lstrip().startswith(FENCE) else prefill + reply.text
-    code = _code(text, focus)
-    if code is None and not reply.cut_off and (prefill or _starts_with_definition(text, focus)):
-        code = _code(f"{text if prefill else FENCE + chr(10) + text}\n{FENCE}", focus)
-    if code is None:
-        return None
-    if focus.function:
+    def as_call(self, reply: Reply) -> Call | None:
+        code = self._code(reply.text)
+        if code is None and not reply.cut_off:
+            unfenced = not self.prefill and re.match(
+                r"\s*(?:async |pub |export )*(?:def|function|fn|func) ", reply.text
+            )
+            code = self._code(f"{FENCE}\n" * bool(unfenced) + f"{reply.text}\n{FENCE}")
+        focus = self.focus
+        if code is None:
+            return None
+        if focus.function is None:
+            return Call(WriteFile.name(), {"path": focus.path, "content": code})
         arguments = {"path": focus.path, "function": focus.function, "line": focus.line, "code": code}
         return Call(ReplaceFunction.name(), arguments)
-    return Call(WriteFile.name(), {"path": focus.path, "content": code})
+
+    def _code(self, text: str) -> str | None:
+        begun = self.prefill.partition("\n")[2]
+        # Not every server carries on from a prefill: some start the reply again.
+        if re.match(rf"\s*(?:{FENCE}\w|FINAL:)", text) or not self.prefill:
+            return self._block(text)
+        if self.focus.rest:
+            return self._with_piece(begun, text)
+        if begun and (margin := re.search(r"\n(?:}.*(?=\n)|(?=[^\s}]))", text)):
+            return begun + text[: margin.end()]
+        return self._block(self.prefill + text)
+
+    def _block(self, text: str) -> str | None:
+        function = self.focus.function
+        wanted = re.compile(rf"\b{re.escape(function.rpartition('.')[2])}\b" if function else r"\S")
+        return next(filter(wanted.search, code_blocks(text)), None)
+
+    def _with_piece(self, begun: str, text: str) -> str | None:
+        """The model's first statement, between the code that it was given and the rest of the function."""
+        rest = self.focus.rest
+        piece = _first_statement(text, depth=self.approach == "signature")
+        if piece is None:
+            return None
+        if self.approach == "signature":
+            modern = re.sub(r"\b(?:List|Dict|Set|Tuple|Type)\b", lambda name: name[0].lower(), piece)
+            return f"{TYPING_IMPORTS}{begun}{modern}\n{rest}"
+        if self.approach == "docstring":
+            summary = piece.partition('"""')[0].strip()
+            return f'{begun}{summary}"""\n{rest}' if summary else None
+        old = _first_statement(f"{rest}\n", depth=0) or rest
+        # A statement unlike the one that stands there is one that was missing.
+        is_missing = fuzz.ratio(piece.strip(), old.strip()) < SAME_STATEMENT and not piece.lstrip().startswith("return")
+        return f"{begun}{piece}\n{rest if is_missing else rest.removeprefix(old)[1:]}"
 
 
-def _code(text: str, focus: Focus) -> str | None:
-    return next((block for block in code_blocks(text) if _definition(focus).search(block)), None)
-
-
-def _starts_with_definition(text: str, focus: Focus) -> bool:
-    return bool(focus.function and re.match(r"\s*(async |pub |export )*(def|function|fn|func) ", text))
-
-
-def _definition(focus: Focus) -> re.Pattern[str]:
-    return re.compile(rf"\b{re.escape(focus.function.rpartition('.')[2])}\b" if focus.function else r"\S")
+def _first_statement(text: str, depth: int) -> str | None:
+    """Up to the first line that closes its brackets, `depth` of which are open already. None until it has ended."""
+    lines = text.split("\n")[:-1]
+    for count, line in enumerate(lines, 1):
+        code = re.sub(r""""[^"]*"|'[^']*'|#.*|\{\s*$""", "", line)
+        depth += sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+        if code.strip() and depth <= 0:
+            return "\n".join(lines[:count])
+    return None

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from runner.agent import code_reply
+from runner.agent.code_reply import CodeReader
 from runner.agent.desk import Desk
 from runner.agent.history import History, only
 from runner.agent.limits import repeats
@@ -24,24 +24,25 @@ SEEDS = 2**31
 
 
 class Conversation:
-    def __init__(self, desk: Desk, speaker: Speaker, attempt: int) -> None:
-        self.desk, self.speaker, self.attempt = desk, speaker, attempt
+    def __init__(self, desk: Desk, speaker: Speaker) -> None:
+        self.desk, self.speaker = desk, speaker
 
     def ask(self, history: History) -> Replied | Faulted:
         request, started = self._request(history), time.monotonic()
         if not self.speaker.fits(request):
             return Faulted("the conversation has outgrown the window", 0.0, overflow=True)
-        focus = None if history.used_tools else history.prompt.focus
-        prefill = request.messages[-1].content if request.messages[-1].role == "assistant" else ""
-        is_whole = (lambda text: code_reply.is_whole(prefill + text, focus)) if focus else None
+        prompt, code = history.prompt, None
+        if prompt.focus and not history.used_tools:
+            prefill = prompt.prefill if request.messages[-1].role == "assistant" else ""
+            code = CodeReader(prompt.approach, prompt.focus, prefill)
         try:
-            reply = self.speaker.ask(request, f"step {len(history.all(Replied)) + 1}", is_whole)
+            reply = self.speaker.ask(request, f"step {len(history.all(Replied)) + 1}", code.is_whole if code else None)
         except (BadReply, Overflow) as error:
             return Faulted(str(error), time.monotonic() - started, overflow=isinstance(error, Overflow))
         parsed = parse_reply(reply.text, TOOLS, cut_off=reply.cut_off)
         if calls := reply.calls or parsed.calls:
             return Replied(reply, calls[:MOST_CALLS])
-        if focus and (call := code_reply.as_call(prefill, reply, focus)):
+        if code and (call := code.as_call(reply)):
             return Replied(reply, (call,), ends_turn=True)
         if reply.cut_off or parsed.incomplete or not reply.text.strip() or _only_thought(reply, parsed.answer):
             return Replied(reply, problem=render("unusable", cut_off=reply.cut_off, incomplete=parsed.incomplete))
@@ -53,14 +54,14 @@ class Conversation:
         brief = prompt.focus is not None and not said
         if prompt.prefill and brief:
             said.append(Message("assistant", prompt.prefill))
-        asked_before = len(history.all(Replied)) + len(history.all(Faulted))
+        asked_before = sum(isinstance(step, Replied | Faulted) for step in history.after(prompt))
         return Request(
             model=speaker.info.name,
             messages=(*prompt.messages, *said),
             window=speaker.window,
             max_tokens=min(speaker.reply_tokens, (brief and prompt.max_tokens) or speaker.reply_tokens),
             temperature=prompt.temperature,
-            seed=hash((spec.seed, self.attempt, asked_before)) % SEEDS,
+            seed=(prompt.seed + asked_before) % SEEDS,
             timeout=min(spec.limits.turn_time, spec.limits.time - history.seconds),
             tools=tuple(tool.schema() for tool in offered(spec)) if speaker.info.tools and not brief else (),
             think=False if brief else None,

@@ -52,6 +52,8 @@ class History:
 
     @property
     def pending_call(self) -> Call | None:
+        if isinstance(self.last, Prompted):
+            return self.last.call
         if replies := self.all(Replied):
             done = len(only(Acted, self.after(replies[-1])))
             return next(iter(replies[-1].calls[done:]), None)
@@ -62,7 +64,7 @@ class History:
         """The model has said its last word, and nothing has been made of it yet."""
         last = self.last
         if isinstance(last, Acted):
-            return last.effect == "done" and self.all(Replied)[-1].ends_turn
+            return last.effect == "done" and (self.prompt.call is not None or self.all(Replied)[-1].ends_turn)
         return isinstance(last, Replied) and last.ends_turn
 
     @property
@@ -76,9 +78,8 @@ class History:
 
     @property
     def corrections(self) -> int:
-        """A try that starts from the progress of the one before is no correction."""
-        openings = self.openings
-        return len(self.all(Told)) + len(openings) - len({prompt.tree for prompt in openings})
+        """Asking the same again counts as one; another approach, or another function, does not."""
+        return len(self.all(Told)) + sum(prompt.repeat > 0 for prompt in self.openings[1:])
 
     @property
     def seconds(self) -> float:

@@ -31,7 +31,9 @@ class Judge:
 
     def is_progress(self, start: str, judged: Judged) -> bool:
         """Fewer findings from a linter or type checker. With tests, a wrong guess often passes a few more by luck."""
-        if self.verifier is None or judged.judgement.verdict != Verdict.FAILED or self.verifier.baseline().failures:
+        if self.verifier is None or judged.judgement.verdict != Verdict.FAILED:
+            return False
+        if any(self.verifier.survey(tree).failures for tree in (start, judged.tree)):
             return False
         return 0 < judged.judgement.remaining < self.verifier.judge(start, trusted=self.trusted).remaining
 

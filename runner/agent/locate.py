@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from runner.agent.desk import Desk
 from runner.core.checks import Baseline
 from runner.core.errors import Rejected
+from runner.core.findings import complaints_about
 from runner.core.outline import Symbol, symbols
 from runner.core.testfiles import is_test_file
 
@@ -67,6 +68,14 @@ class Locator:
         ranked = sorted(scores, key=lambda place: -scores[place])
         return [place for place in ranked if self.is_source(place.path) and (not allowed or place.path in allowed)]
 
+    def text(self, path: str) -> str:
+        return self.desk.text_or_none(path) or ""
+
+    def complaints(self, place: Place) -> list[tuple[int, str]]:
+        """What a linter or type checker says of a function, by line."""
+        output = "\n".join(result.output for result in self.baseline.results if result.red and not result.failures)
+        return complaints_about(output, PurePosixPath(place.path).name, range(place.symbol.start, place.symbol.end + 1))
+
     def is_source(self, path: str) -> bool:
         return self.desk.may_change(path) and not is_test_file(path)
 
@@ -101,7 +110,7 @@ class Locator:
         return [path for path, data in contents.items() if defines.search(data)][:MOST_FILES]
 
     def _symbols(self, path: str) -> list[Symbol]:
-        return outline(path, self.desk.text_or_none(path) or "")
+        return outline(path, self.text(path))
 
     def _functions(self, path: str) -> list[Symbol]:
         return [symbol for symbol in self._symbols(path) if symbol.kind == "function"]

@@ -1,5 +1,6 @@
 """One attempt: take the next step, record it, and look again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.agent.conversation import Conversation
@@ -12,23 +13,22 @@ from runner.agent.limits import stop_reason
 from runner.agent.openings import Openings
 from runner.agent.speaker import Speaker
 from runner.agent.templates import render
-from runner.core.steps import Acted, AnyStep, Ended, Faulted, Judged, Launched, Replied, Told
+from runner.core.steps import Acted, AnyStep, Ended, Faulted, Judged, Launched, Prompted, Replied, Told
 
 
 @dataclass
 class Attempt:
     history: History
-    number: int
-    tries_before: int  # by this model, in earlier attempts
     desk: Desk
     speaker: Speaker
     judge: Judge
     journal: Journal
     note: str | None = None
+    earlier: Sequence[Prompted] = ()  # how this model was asked in the attempts before
 
     def __post_init__(self) -> None:
         self.gate = Gate(self.desk, self.journal)
-        self.conversation = Conversation(self.desk, self.speaker, self.number)
+        self.conversation = Conversation(self.desk, self.speaker)
         self.openings = Openings(self.desk, self.speaker, lambda: self.judge.locate(self.desk), self.note)
 
     def run(self) -> None:
@@ -52,7 +52,7 @@ class Attempt:
         if stopped:
             return Ended(stopped)
         if not history.openings:
-            return self.openings.open(self.tries_before)
+            return self.openings.open(self.earlier)
         if isinstance(last, Faulted) and last.overflow:
             return self.openings.compact(history)
         if self._missed():
@@ -61,24 +61,23 @@ class Attempt:
 
     def _missed(self) -> bool:
         last = self.history.last
-        unusable = (isinstance(last, Replied) and last.problem) or (
-            isinstance(last, Acted) and last.effect == "rejected"
-        )
-        return (isinstance(last, Judged) and last.final) or bool(unusable and self._resamples())
+        if isinstance(last, Judged):
+            return last.final
+        unusable = isinstance(last, Replied) or (isinstance(last, Acted) and last.effect in ("rejected", "failed"))
+        return self.history.prompt.call is not None or (unusable and self._resamples())
 
     def _resamples(self) -> bool:
         """A small model does better with a new sample than with being told what was wrong."""
-        return self.speaker.is_small and self.history.prompt.focus is not None and not self.history.used_tools
+        prompt = self.history.prompt
+        return self.speaker.is_small and prompt.approach != "explore" and not self.history.used_tools
 
     def _try_again(self) -> AnyStep:
         history, last = self.history, self.history.last
-        progress = isinstance(last, Judged) and self._resamples() and self.judge.is_progress(history.prompt.tree, last)
-        if not progress and history.corrections >= self.desk.spec.limits.corrections:
-            return Ended()
+        may_correct = history.corrections < self.desk.spec.limits.corrections
         if isinstance(last, Judged) and not self._resamples():
-            return Told(render("correction", judgement=last.judgement, changed=history.tree != history.began.tree))
-        if progress:
-            return self.openings.open(0)
-        self.desk.move_to(history.prompt.tree)
-        tries_here = sum(prompt.tree == history.prompt.tree for prompt in history.openings)
-        return self.openings.open(self.tries_before + tries_here)
+            changed = history.tree != history.began.tree
+            return Told(render("correction", judgement=last.judgement, changed=changed)) if may_correct else Ended()
+        if not (isinstance(last, Judged) and self.judge.is_progress(history.prompt.tree, last)):
+            self.desk.move_to(history.prompt.tree)
+        opening = self.openings.open([*self.earlier, *history.openings])
+        return opening if may_correct or not opening.repeat else Ended()

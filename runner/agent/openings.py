@@ -1,54 +1,51 @@
 """The first message of a conversation: the goal, and as little else as the model needs."""
 
-import textwrap
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
-from runner.agent.approaches import Plan, choose
+from msgspec.structs import replace
+
+from runner.agent.approaches import choose
+from runner.agent.briefs import write_brief
 from runner.agent.conversation import tool_guide
 from runner.agent.desk import Desk
 from runner.agent.history import History, only
 from runner.agent.limits import overflows
 from runner.agent.locate import Locator, outline
-from runner.agent.speaker import Speaker, tokens_in
+from runner.agent.speaker import Speaker
 from runner.agent.templates import render
 from runner.agent.tools.reading import listing
 from runner.core.chat import Message
 from runner.core.errors import Rejected
 from runner.core.secrets import mask
-from runner.core.steps import Acted, Focus, Prompted
+from runner.core.steps import Acted, Prompted
 from runner.core.text import clip
 
 RESAMPLING_TEMPERATURE = 0.8
 CONTEXT_SHARE = 0.3  # of the window, for files
 GUIDANCE_SHARE = 0.04
 FAILURE_SHARE = 0.06
-SHORT_FAILURE = 320
 ACTIONS_RECALLED = 12
-LANGUAGES = {
-    ".py": "python",
-    ".js": "javascript",
-    ".mjs": "javascript",
-    ".ts": "typescript",
-    ".rs": "rust",
-    ".go": "go",
-}
 
 
 class Openings:
     def __init__(self, desk: Desk, speaker: Speaker, locate: Callable[[], Locator], note: str | None) -> None:
         self.desk, self.speaker, self.locate, self.note = desk, speaker, locate, note
 
-    def open(self, tries_before: int) -> Prompted:
-        locator = self.locate()
-        read_only = self.desk.spec.mode == "read-only"
-        plan = Plan("explore", "it is a question") if read_only else choose(locator, self.speaker, tries_before)
-        temperature = self.desk.spec.temperature
-        if tries_before:
-            temperature = max(temperature, RESAMPLING_TEMPERATURE)
+    def open(self, earlier: Sequence[Prompted]) -> Prompted:
+        locator, spec = self.locate(), self.desk.spec
+        plan, repeat = choose(locator, self.speaker, earlier)
+        temperature = max(spec.temperature, RESAMPLING_TEMPERATURE) if repeat else spec.temperature
+        seed = zlib.crc32(repr((spec.seed, plan.key, repeat)).encode())
+        opening = Prompted(plan.approach, plan.why, (), self.desk.tree, temperature, seed, repeat, plan.call)
         if plan.approach == "explore":
-            return Prompted("explore", plan.why, self._exploring(locator, 1.0, ""), self.desk.tree, temperature)
-        return self._focused(plan, locator, temperature)
+            return replace(opening, messages=self._exploring(locator, 1.0, ""))
+        if plan.call:
+            return opening
+        brief = write_brief(plan, locator, self._task(1.0), prefilled=self.speaker.is_small)
+        messages = (Message("user", brief.text),)
+        return replace(opening, messages=messages, focus=brief.focus, prefill=brief.prefill, max_tokens=brief.longest)
 
     def compact(self, history: History) -> Prompted:
         """The goal, the files as they are now, and what was done according to the record, not the model."""
@@ -62,29 +59,8 @@ class Openings:
         )
         messages = self._exploring(self.locate(), scale, summary)
         why = "the conversation neared the end of the window"
-        return Prompted("explore", why, messages, history.tree, history.prompt.temperature, compacted=True)
-
-    def _focused(self, plan: Plan, locator: Locator, temperature: float) -> Prompted:
-        label, code = self.desk.label(plan.path), self.desk.text_or_none(plan.path) or ""
-        focus, prefill = Focus(label), ""
-        language = LANGUAGES.get(PurePosixPath(label).suffix, "")
-        if plan.place:
-            symbol = plan.place.symbol
-            focus = Focus(label, symbol.qualified, symbol.start)
-            code = textwrap.dedent("\n".join(code.split("\n")[symbol.start - 1 : symbol.end]))
-        if self.speaker.is_small:
-            prefill = f"```{language}\n"
-        text = render(
-            "focused",
-            task=self._task(1.0),
-            focus=focus,
-            language=language,
-            code=code.strip("\n"),
-            failure=clip(locator.baseline.feedback, SHORT_FAILURE),
-        )
-        longest = 2 * tokens_in(code) + 200 if self.speaker.is_small else None
-        messages = (Message("user", text),)
-        return Prompted(plan.approach, plan.why, messages, self.desk.tree, temperature, focus, prefill, longest)
+        before = history.prompt
+        return Prompted("explore", why, messages, history.tree, before.temperature, before.seed, compacted=True)
 
     def _exploring(self, locator: Locator, scale: float, summary: str) -> tuple[Message, ...]:
         room, files = self.speaker.characters(CONTEXT_SHARE * scale), []

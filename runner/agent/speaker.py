@@ -58,7 +58,8 @@ class Speaker:
                 first_token_at = time.monotonic()
             elif len(pieces) > 4:
                 self.journal.show(f"{doing}, {len(pieces) / (time.monotonic() - first_token_at):.0f} tokens/s")
-            return bool(is_whole and ("\n" in piece or "`" in piece) and is_whole("".join(pieces)))
+            at_a_boundary = not {"\n", "`"}.isdisjoint("".join(pieces[-2:]))
+            return bool(is_whole and at_a_boundary and is_whole("".join(pieces)))
 
         self.journal.show(f"{doing}, reading the prompt")
         return self.model.chat(request, self.stop, on_text)

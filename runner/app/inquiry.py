@@ -49,7 +49,7 @@ def inquire(spec: TaskSpec, model: Model, name: str, audience: Audience) -> tupl
     history = History([Began(name, tree)])
     with lease(bench.shadow, tree) as copy:
         desk = _ReadingDesk(bench, Policy(spec.mode, (), (), sandboxed=True), copy, tree, tree)
-        Attempt(history, 1, 0, desk, speaker, Judge(None, journal), journal).run()
+        Attempt(history, desk, speaker, Judge(None, journal), journal).run()
     return history, set(map(desk.label, bench.shadow.files(tree)))
 
 

@@ -61,7 +61,7 @@ def _line(entry: Entry) -> LogLine:
 def _words(step: steps.AnyStep) -> tuple[str, str]:
     match step:
         case steps.Prompted():
-            return f"approach: {step.approach}, since {step.why}", step.messages[-1].content
+            return f"approach: {step.approach}, since {step.why}", step.messages[-1].content if step.messages else ""
         case steps.Replied(reply=reply):
             speed = (
                 f" at {reply.generated_tokens / writing:.0f}/s"

@@ -128,7 +128,10 @@ def _shortfall(before: CheckResult, after: CheckResult, changed: Collection[str]
         lost, least = _lost_functions(due, after.named("passed") - spared, changed), len(due)
     else:
         # A failure may be a whole file that did not load, or a suite counted with its tests: together they are one.
-        lost, least = _lost_names(before, after, due, changed), was.passed + (was.failed > 0 and not now.failed)
+        # A file can also fail after all its tests have passed, and then stands for none.
+        only_files = bool(before.named("failed")) and all(map(is_test_module, before.named("failed")))
+        lost = _lost_names(before, after, due, changed)
+        least = was.passed + (was.failed > 0 and not now.failed and not only_files)
         if was.passed and now.skipped > was.skipped:
             least = was.passed + was.failed - now.failed
     if lost:

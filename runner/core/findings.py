@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 from runner.core.checks import CheckResult, Failure, Place
 from runner.core.text import clip, counted
@@ -65,18 +65,30 @@ def mentions(output: str, subdir: str, files: Container[str]) -> list[Place]:
 
 def findings(output: str) -> Counter[str]:
     """A linter's or compiler's complaints, without their positions, which move with every edit."""
-    found: Counter[str] = Counter()
+    return Counter(_POSITION.sub("", complaint, count=1) for complaint in _complaints(output))
+
+
+def complaints_about(output: str, name: str, lines: Container[int]) -> list[tuple[int, str]]:
+    """Each line, among `lines` of a file called `name`, that the output complains of, with the complaint."""
+    places = ((_PLACE.match(complaint), complaint) for complaint in _complaints(output))
+    return [
+        (int(place[2]), complaint.partition(" ")[2])
+        for place, complaint in places
+        if place and posixpath.basename(place[1]) == name and int(place[2]) in lines
+    ]
+
+
+def _complaints(output: str) -> Iterator[str]:
     heading = ""
     for whole in output.splitlines():
         line = whole[:_LONGEST_LINE]
         if line.lstrip().startswith("--> "):  # ruff and rustc put the message on the line above
-            found[f"{_POSITION.sub('', line.strip()[4:])}: {heading}"] += 1
+            yield f"{line.strip()[4:]}: {heading}"
         elif _PLACE.match(line) and ": note: " not in line:
-            found[_POSITION.sub("", line, count=1)] += 1
+            yield line
         elif _ESLINT_FINDING.match(line):
-            found[" ".join(line.split()[1:])] += 1
+            yield " ".join(line.split()[1:])
         heading = line
-    return found
 
 
 def feedback(result: CheckResult, excused: Container[str] = ()) -> str:

@@ -9,7 +9,7 @@ from runner.core.errors import Rejected
 from runner.core.grammars import PYTHON, Grammar, grammar_for, rows
 from runner.core.needs import IMPORTS, Code, needs
 from runner.core.outline import Symbol, definitions
-from runner.core.revision import function_lines, parts, revised, tokens_of
+from runner.core.revision import Parts, function_lines, parts, revised, tokens_of
 from runner.core.syntax import syntax_error
 
 MAX_CODE = 200_000
@@ -17,9 +17,7 @@ MAX_CODE = 200_000
 
 def splice(path: str, text: str, symbol: Symbol, code: str) -> str:
     """`text`, with the function of that name from `code` in place of `symbol`. Unchanged if they mean the same."""
-    grammar = grammar_for(path)
-    if not grammar:
-        raise Rejected(f"The functions of {path} cannot be replaced one by one. Use edit_file.")
+    grammar = _grammar(path)
     if len(code) > MAX_CODE:
         raise Rejected(f"The code is over {MAX_CODE} characters. Give only the function {symbol.name}.")
     file = _in_file(grammar, text, symbol)
@@ -47,6 +45,18 @@ def splice(path: str, text: str, symbol: Symbol, code: str) -> str:
     if error and not syntax_error(path, text.encode(errors="replace")):
         raise Rejected(f"That version of {symbol.name} does not parse ({error.partition(': ')[2] or error}).")
     return result
+
+
+def anatomy(path: str, text: str, symbol: Symbol) -> Parts:
+    """The function's lines, moved to the margin."""
+    file = _in_file(_grammar(path), text, symbol)
+    return parts(file, moved(function_lines(file), "", None))
+
+
+def _grammar(path: str) -> Grammar:
+    if grammar := grammar_for(path):
+        return grammar
+    raise Rejected(f"The functions of {path} cannot be replaced one by one. Use edit_file.")
 
 
 def _in_file(grammar: Grammar, text: str, symbol: Symbol) -> Code:

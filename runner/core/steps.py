@@ -7,7 +7,7 @@ from runner.core.checks import CheckSummary, Judgement
 from runner.core.spec import Record
 from runner.core.states import Verdict
 
-Approach = Literal["function", "rewrite", "file", "explore"]
+Approach = Literal["linter", "function", "line", "signature", "docstring", "file", "explore"]
 Effect = Literal["done", "failed", "invalid", "rejected", "refused", "denied"]
 
 
@@ -17,6 +17,8 @@ class Focus(Record, frozen=True):
     path: str
     function: str | None = None
     line: int = 1
+    piece: int | None = None  # where the model writes only one statement of the function: its position
+    rest: str = ""  # and the code from there on
 
 
 class Step(Record, frozen=True, tag=str.lower, tag_field="kind"):
@@ -35,7 +37,10 @@ class Prompted(Step, frozen=True):
     why: str
     messages: tuple[Message, ...]
     tree: str
-    temperature: float
+    temperature: float = 0.0
+    seed: int = 0
+    repeat: int = 0  # how often this model has been asked the same before
+    call: Call | None = None  # made in place of asking the model
     focus: Focus | None = None
     prefill: str = ""  # the start of the reply, written for the model
     max_tokens: int | None = None  # where a right reply is known to be short

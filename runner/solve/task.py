@@ -117,12 +117,13 @@ class Solver:
             number, model = max(self.attempts, default=self.task.first_attempt - 1) + 1, rungs[len(made) % len(rungs)]
             made.append(number)
         speaker = self._speaker(model)
-        history = self._resume_or_begin(number, model, start)
+        earlier = [self.attempts[other] for other in made[:-1]]
+        progress = [prompt.tree for other in earlier for prompt in other.openings]
+        history = self._resume_or_begin(number, model, progress[-1] if progress else start)
         if not history.all(Ended):
-            earlier = [self.attempts[other] for other in made[:-1]]
-            tries_before = sum(len(other.openings) for other in earlier if other.began.model == model)
+            asked = [prompt for other in earlier if other.began.model == model for prompt in other.openings]
             with self._desk(history.tree) as desk:
-                Attempt(history, number, tries_before, desk, speaker, judge, self.claim, self.task.note).run()
+                Attempt(history, desk, speaker, judge, self.claim, self.task.note, asked).run()
         if not self._is_over(made, rungs):
             return Again(rungs[len(made) % len(rungs)], len(made))
         self._review(history, speaker)

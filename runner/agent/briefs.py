@@ -1,0 +1,103 @@
+"""The short prompt for one function or file, and the start of its reply: a model need not write what is known."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from runner.agent.approaches import Plan
+from runner.agent.locate import Locator, Place
+from runner.agent.speaker import tokens_in
+from runner.agent.templates import render
+from runner.core.codelines import Line
+from runner.core.revision import Parts
+from runner.core.splice import anatomy
+from runner.core.steps import Focus
+from runner.core.text import clip
+
+BRIEF = 1200  # characters; a docstring is cut to keep within it
+SHORTEST_DOCSTRING = 200
+LONGEST_FAILURE = 240
+PIECE_TOKENS = 80
+WANTS_NEW_SIGNATURE = re.compile(r"\b(?:arguments?|parameters?|keyword|signature|async)\b", re.IGNORECASE)
+LANGUAGES = {"py": "python", "js": "javascript", "mjs": "javascript", "ts": "typescript", "rs": "rust", "go": "go"}
+
+
+@dataclass(frozen=True)
+class Brief:
+    text: str
+    focus: Focus
+    prefill: str = ""
+    longest: int | None = None  # the reply, in tokens
+
+
+def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> Brief:
+    label, text = locator.desk.label(plan.path), locator.text(plan.path)
+    fence = "```" + LANGUAGES.get(PurePosixPath(label).suffix[1:], "")
+    failure = _failure(locator, plan.place)
+
+    def prompt(template: str, code: str) -> str:
+        return render(template, task=task, path=label, place=plan.place, fence=fence, code=code, failure=failure)
+
+    if plan.place is None:
+        return Brief(prompt("repair", text.strip("\n")), Focus(label), f"{fence}\n", 2 * tokens_in(text) + 200)
+    symbol, parts = plan.place.symbol, anatomy(plan.path, text, plan.place.symbol)
+    signature, body = _joined(parts.decorators + parts.signature), _joined(parts.body)
+    bare = f"{signature}\n{body}".strip("\n")
+    head = _head(signature, parts, room=BRIEF - len(prompt("repair", bare)) - len(signature) - len(fence) - 20)
+    whole, longest = f"{head}\n{body}".strip("\n"), 2 * tokens_in(body) + 60
+
+    def focus(rest: str = "") -> Focus:
+        return Focus(label, symbol.qualified, symbol.start, plan.statement, rest)
+
+    if not prefilled:
+        return Brief(prompt("repair", whole), focus())
+    match plan.approach:
+        case "signature":
+            opening = re.match(r"[^(]*\(", _joined(parts.signature))
+            return Brief(
+                prompt("repair", whole), focus(body), f"{fence}\n{opening[0] if opening else ''}", PIECE_TOKENS
+            )
+        case "docstring":
+            indent = re.match(r"\s*", body.lstrip("\n"))
+            start = f'{fence}\n{signature}\n{indent[0] if indent else ""}"""'
+            return Brief(prompt("repair", whole), focus(body), start, PIECE_TOKENS)
+        case "line":
+            before, rest = _joined(parts.body[: plan.statement]), _joined(parts.body[plan.statement :])
+            return Brief(prompt("write", ""), focus(rest), f"{fence}\n{head}\n{before}".rstrip(), PIECE_TOKENS)
+    if not parts.body or not locator.baseline.failures or WANTS_NEW_SIGNATURE.search(f"{task} {failure}"):
+        return Brief(prompt("repair", whole), focus(), f"{fence}\n", longest + tokens_in(head))
+    return Brief(prompt("repair", bare), focus(), f"{fence}\n{head}", longest)
+
+
+def _head(signature: str, parts: Parts, room: int) -> str:
+    """The signature and as much of the docstring as there is room for. The file keeps all of it."""
+    if not parts.docstring:
+        return signature
+    first, *others = _joined(parts.docstring).split("\n")
+    indent = first.removesuffix(first.lstrip())
+    lines = [first, *textwrap.indent(textwrap.dedent("\n".join(others)), indent).split("\n")] if others else [first]
+    docstring = "\n".join(lines)
+    if len(docstring) > max(room, SHORTEST_DOCSTRING) and others:
+        kept = docstring[: max(room, SHORTEST_DOCSTRING, len(first) + 1)].rpartition("\n")[0].rstrip()
+        docstring = f"{kept}\n{indent}{docstring[-3:]}"
+    return f"{signature}\n{docstring}"
+
+
+def _failure(locator: Locator, place: Place | None) -> str:
+    baseline = locator.baseline
+    if place and (complaints := locator.complaints(place)):
+        lines = locator.text(place.path).split("\n")
+        told = "\n".join(f"`{lines[number - 1].strip()}`: {complaint}" for number, complaint in complaints[:3])
+    elif failure := min(baseline.failures[:5], key=lambda one: len(one.statement), default=None):
+        told = "\n".join(
+            filter(None, [failure.statement, *failure.message.split("\n")[: 1 if failure.statement else 5]])
+        )
+    else:
+        told = baseline.feedback
+    return clip(told, LONGEST_FAILURE)
+
+
+def _joined(lines: Sequence[Line]) -> str:
+    return "\n".join(line.text for line in lines)

@@ -1,0 +1,103 @@
+"""A small model is asked for as little as will do, and sampled again rather than argued with."""
+
+import pytest
+
+from tests.support.fake_ollama import MODEL, FakeModel, Say
+from tests.support.night import CALC, FIX, PYTEST, said
+from tests.support.repos import write_files
+
+CLAMP = '''\
+class Range:
+    def clamp(self, value):
+        """The nearest value in range."""
+        # Both ends count.
+        value = max(value, 0)
+        return value
+'''
+TEST_CLAMP = "from calc import Range\n\n\ndef test_clamp():\n    assert Range().clamp(12) == 9\n"
+
+
+@pytest.fixture
+def small(night):
+    night.ollama.models = {MODEL: FakeModel(size="1.7B")}
+    return night
+
+
+def prefill(request):
+    return request["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Say("\n    return a + b\n\nprint(add(1, 2))\n", endless=True),
+        Say("\n    return a + b\n```\nThis adds.", endless=True),
+        Say("\n    return a + b"),
+        Say("```python\ndef add(a, b):\n    return a + b\n```"),
+        Say(FIX),
+    ],
+)
+def test_one_function_is_shown_and_only_its_body_is_written(small, reply):
+    padding = "".join(f"\n\ndef other{number}():\n    return {number}\n" for number in range(500))
+    write_files(small.repo, {"calc.py": CALC + padding})
+    small.plan(replies=[reply], check=PYTEST).run()
+    first = small.ollama.requests[0]
+    assert (len(said(first)) < 1200, first.get("tools") or []) == (True, [])
+    assert prefill(first) == "```python\ndef add(a, b):"
+    assert small.show()["lines"] == {"added": 1, "removed": 1}
+
+
+def test_a_larger_model_gets_the_same_short_try_and_then_the_tools(night):
+    night.plan(replies=["```python\ndef add(a, b):\n    return a * b\n```"], check=PYTEST).run(code=1)
+    first, second, *_ = night.prompts
+    assert (len(first) < 1200, "double" in first, "edit_file" in first) == (True, False, False)
+    assert (second.startswith(first), "6 == 5" in second, "edit_file" in second) == (True, True, True)
+
+
+def test_a_missing_statement_is_put_in_and_the_rest_kept(small):
+    write_files(small.repo, {"calc.py": CLAMP, "test_calc.py": TEST_CLAMP})
+
+    def reply(request):
+        if prefill(request).endswith("max(value, 0)"):
+            return Say("\n    if value > 9: value = 9\n    and so", endless=True)
+        return "\n    return 0\n"
+
+    small.plan(replies=reply, check=PYTEST).run()
+    small("apply", "fix")
+    assert small.read("calc.py") == CLAMP.replace("        return", "        if value > 9: value = 9\n        return")
+    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["function", "line", "line"]
+
+
+def test_samples_differ_and_stop_with_the_corrections(small):
+    small.plan(replies=lambda _: "\n    return 0\n", check=PYTEST, limits={"corrections": 2}).run(code=1)
+    again = [request["options"] for request in small.ollama.requests if "is wrong" in said(request)]
+    assert [options["temperature"] for options in again] == [0.2, 0.8, 0.8]
+    assert len({options["seed"] for options in again}) == 3
+
+
+def test_findings_are_cleared_one_function_at_a_time_past_one_that_defeats_the_model(small):
+    def reply(request):
+        return '"""' if "def add" in said(request) else "Twice the number.\n\n    Args:"
+
+    task = {"name": "fix", "uses": "docstrings", "with": {"path": "calc.py"}}
+    small.plan(task, replies=reply, check=[]).run(code=1)
+    small("apply", "fix", "--force")
+    assert small.read("calc.py") == CALC.replace("    return a * 2", '    """Twice the number."""\n    return a * 2')
+
+
+def test_annotating_rewrites_only_signatures(small):
+    def reply(request):
+        return (
+            "a: int, b: int) -> int:\n    return 0" if "def add" in said(request) else "a: List[Any]) -> List[Any]:\n"
+        )
+
+    small.plan({"name": "fix", "uses": "annotate", "with": {"path": "calc.py"}}, replies=reply, check=[]).run()
+    small("apply", "fix")
+    typed = CALC.replace("add(a, b)", "add(a: int, b: int) -> int").replace("e(a)", "e(a: list[Any]) -> list[Any]")
+    assert small.read("calc.py") == f"from typing import Any\n\n\n{typed}"
+
+
+def test_a_linters_own_fixes_cost_no_token(small):
+    write_files(small.repo, {"calc.py": f"import os\n\n\n{CALC}"})
+    small.plan(check="ruff check --select F calc.py").run()
+    assert (small.ollama.requests, "-import os" in small("diff", "fix")) == ([], True)
