@@ -17,7 +17,6 @@ from runner.sandbox.folders import copy_folder, digest, remove_folder
 from runner.sandbox.mounts import Mount
 
 _CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
-_KEYED_BY_CONTENT = ("nyc", "babel-loader")  # the caches that cannot go stale
 
 
 def add_caches(folder: Path) -> None:
@@ -36,8 +35,8 @@ def cache_mounts(node_modules: Path) -> list[Mount]:
 
 
 @contextmanager
-def cached_transforms(node_modules: Path, scratch: Path, base: str, *, pristine: bool, stop: Event) -> Iterator[Mount]:
-    """A throw-away node_modules/.cache that starts with what the check on the untouched snapshot compiled."""
+def nyc_cache(node_modules: Path, scratch: Path, base: str, *, pristine: bool, stop: Event) -> Iterator[Mount]:
+    """A throw-away .cache with what nyc compiled on the untouched snapshot. nyc keys that by content: never stale."""
     kept, cache = entry_for(node_modules, base), scratch / "node-cache"
     remove_folder(cache)
     cache.mkdir()
@@ -45,7 +44,7 @@ def cached_transforms(node_modules: Path, scratch: Path, base: str, *, pristine:
         copy_folder(kept, cache, stop)
     yield Mount(node_modules / ".cache", cache, writable=True)
     with suppress(OSError):
-        for other in [entry for entry in cache.iterdir() if entry.name not in _KEYED_BY_CONTENT]:
+        for other in [entry for entry in cache.iterdir() if entry.name != "nyc"]:
             remove_folder(other)
         if pristine and not kept.exists() and any(cache.iterdir()):
             keep(kept, cache.rename)

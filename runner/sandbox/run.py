@@ -15,7 +15,7 @@ from runner.sandbox.installs import installing, revision
 from runner.sandbox.layout import Layout
 from runner.sandbox.mounts import PRIVATE, Mount, placed
 from runner.sandbox.network import network_mounts
-from runner.sandbox.node import cached_transforms
+from runner.sandbox.node import nyc_cache
 from runner.sandbox.probe import kernel_mounts, launcher
 from runner.sandbox.process import Completed, run_isolated, run_on_host
 from runner.sandbox.system import system_options
@@ -92,9 +92,11 @@ class Sandbox:
                 environments |= stack.enter_context(installing(self._installs, layout.installable(), stop))
             mounts = self._own_mounts(share, read_only) + (network_mounts(self._scratch) if network else [])
             mounts += layout.mounts(environments, read_only=read_only, installing=network, stop=stop)
-            if base and (node_modules := layout.cwd / "node_modules") in environments and not network:
-                lent = cached_transforms(node_modules, self._scratch, base, pristine=pristine, stop=stop)
-                mounts.append(stack.enter_context(lent))
+            node_modules = layout.cwd / "node_modules"
+            if base and not network and layout.on_host(node_modules / "nyc").exists():
+                cache = stack.enter_context(nyc_cache(node_modules, self._scratch, base, pristine=pristine, stop=stop))
+                mounts.append(cache)
+                env = {"CACHE_DIR": str(cache.target), **env}  # or nyc passes over a read-only node_modules
             mounts = stack.enter_context(placed(mounts, layout.copy))
             options = self._options(mounts, network, self._variables(environments, network) | env)
             return run_isolated(launcher(), options, command, timeout, stop)

@@ -64,9 +64,9 @@ def test_bytecode_is_written_through_no_symlink(warm):
     assert list(warm.root.iterdir()) == []
 
 
-def test_node_caches_keyed_by_content_are_lent_in_the_same_way(anyone):
-    anyone.ignore("node_modules/", {"node_modules/a.js": ""})
-    fill = "cd node_modules/.cache; mkdir -p nyc results; touch {nyc,results}/"
+def test_the_cache_of_nyc_is_lent_in_the_same_way(anyone):
+    anyone.ignore("node_modules/", {"node_modules/nyc/index.js": ""})
+    fill = "cd ${CACHE_DIR:?} && mkdir -p nyc results; touch {nyc,results}/"
     anyone.output(fill + "early", base="tree")
     anyone.output(fill + "trusted", base="tree", pristine=True)
     anyone.output(fill + "late", base="tree")
