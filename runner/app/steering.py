@@ -1,10 +1,8 @@
 """Stopping a task, trying it again, or dropping its result. Given several, each takes those that it applies to."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
-
-from msgspec.structs import replace
 
 from runner.app.views import checkpoint_tree
 from runner.core.errors import UsageError
@@ -12,7 +10,7 @@ from runner.core.spec import Origin
 from runner.core.states import UNFINISHED
 from runner.llm.catalogue import refuse_cloud
 from runner.store import queries, transitions
-from runner.store.batches import save_origin, save_specs
+from runner.store.batches import restart_ladder, save_origin
 from runner.store.tables import Task, database
 
 
@@ -36,26 +34,28 @@ def retry(
     """Of several tasks, only those that did not succeed."""
     for name in model:
         refuse_cloud(name)
-    tasks = queries.tasks(scope)
+    tasks = _in_brief(scope)
     if len(tasks) > 1:
         tasks = [task for task in tasks if task.state not in UNFINISHED and not task.succeeded]
     if not tasks:
         raise UsageError("Nothing to retry: they have all succeeded, or are yet to end. Name one to redo it.")
     if checkpoint and (fresh or len(tasks) != 1):
         raise UsageError("A checkpoint belongs to one task and its snapshot: name one task, and leave out --fresh.")
-    fields: dict[str, Any] = (
-        {"start": checkpoint_tree(tasks[0], checkpoint)} if checkpoint else {"start": None, "base": None}
+    ids = [task.id for task in tasks]
+    fields: dict[str, Any] = {"note": note} if note else {}
+    fields |= (
+        {"start": checkpoint_tree(Task.get_by_id(ids[0]), checkpoint)} if checkpoint else {"start": None, "base": None}
     )
-    ids, starts = [task.id for task in tasks], _fresh_starts(tasks) if fresh else []
+    starts = _fresh_starts(ids) if fresh else []
     with database.atomic():
-        _require_unapplied(_in_brief(queries.among(Task.id, ids)))
-        why = "queued again by the user" + (f": {note}" if note else "")
-        transitions.reopen(ids, why, **fields, **({"note": note} if note else {}))
-        save_specs({task.id: replace(task.spec, model=tuple(model)) if model else task.spec for task in tasks})
+        _require_unapplied(Task.select().where(queries.among(Task.id, ids), Task.applied.is_null(False)))
+        transitions.reopen(ids, "queued again by the user" + (f": {note}" if note else ""), **fields)
+        restart_ladder(ids, tuple(model))
         for sharing, (origin, snapshot) in starts:
             _update(sharing, source=save_origin(origin), snapshot=snapshot)
-        # From another start, an old checkpoint would undo whatever is new in that start.
-        _update([t.id for t in tasks if fresh or (t.spec.needs and not checkpoint)], first_kept=Task.first_attempt)
+        if not checkpoint:
+            # From another start, an old checkpoint would undo whatever is new in that start.
+            _update(ids if fresh else list(queries.parents(ids)), first_kept=Task.first_attempt)
     return tasks
 
 
@@ -72,24 +72,26 @@ def discard(scope: queries.Scope) -> list[Task]:
 
 
 def _in_brief(scope: queries.Scope) -> list[Task]:
-    return list(Task.select(Task.id, Task.name, Task.state, Task.applied).where(scope).order_by(Task.id))
+    return list(
+        Task.select(Task.id, Task.name, Task.state, Task.succeeded, Task.applied).where(scope).order_by(Task.id)
+    )
 
 
-def _fresh_starts(tasks: Sequence[Task]) -> list[tuple[list[int], tuple[Origin, str]]]:
+def _fresh_starts(ids: Sequence[int]) -> list[tuple[list[int], tuple[Origin, str]]]:
     """The tasks of each folder, with that folder as it is now."""
     from runner.app.enqueue import snapshots
 
     take_snapshot, by_repo = snapshots(), defaultdict(list)
-    for task in tasks:
+    for task in Task.select(Task.id, Task.spec).where(queries.among(Task.id, ids)).iterator():
         by_repo[task.spec.repo].append(task.id)
-    return [(ids, take_snapshot(repo)) for repo, ids in by_repo.items()]
+    return [(sharing, take_snapshot(repo)) for repo, sharing in by_repo.items()]
 
 
 def _update(ids: Sequence[int], **fields: Any) -> None:
     Task.update(**fields).where(queries.among(Task.id, ids)).execute()
 
 
-def _require_unapplied(tasks: Sequence[Task]) -> None:
+def _require_unapplied(tasks: Iterable[Task]) -> None:
     for task in tasks:
         if task.applied:
             raise UsageError(f"Task {task.id} is in your checkout: `runner rollback {task.id}` first.")

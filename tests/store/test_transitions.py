@@ -118,6 +118,20 @@ def test_an_approval_is_decided_once_and_a_retry_forgets_a_denial():
         claim().ask(QUESTION)
 
 
+def test_a_retry_changes_the_ladder_and_nothing_else_in_the_task():
+    enqueue("a", goal="Odd \udcff, \0 and é.")
+    for ladder, expected in [((), ()), (("small", "big"), ("small", "big")), ((), ("small", "big"))]:
+        claim().release(model="big")
+        finish_next(Verdict.FAILED)
+        steering.retry(named("a"), model=ladder)
+        task = Task.get()
+        assert (task.spec.goal, task.spec.model, task.model) == (
+            "Odd \udcff, \0 and é.",
+            expected,
+            "".join(expected[:1]),
+        )
+
+
 def test_resume_takes_a_task_that_was_retried_before_it_ever_ran():
     enqueue("a")
     enqueue("other")
