@@ -41,7 +41,7 @@ def _loop(heat: Heat, show: Callable[[Target], str], instruction: str) -> list[E
             parts = (heat.bench.spec.goal, f"```{language}\n{show(target)}\n```", two_lines(failure), instruction)
             temperature = 0.9 if cycle else 0.8 if position % SAMPLES_IN_A_ROW else 0.2
             reply = _ask(client, heat, "\n\n".join(filter(None, parts)), target, temperature, sample)
-            if (data := _spliced(target, reply)) is None:
+            if (data := spliced(target, reply)) is None:
                 continue
             tree = heat.bench.shadow.with_files(heat.base, {target.path: data})
             if tree not in seen and heat.failure(tree) is None:
@@ -88,7 +88,7 @@ def _signature_and_docstring(target: Target) -> str:
     return textwrap.dedent("\n".join(lines[start : max(end, target.symbol.start)]))
 
 
-def _spliced(target: Target, reply: str) -> bytes | None:
+def spliced(target: Target, reply: str) -> bytes | None:
     """The file with the reply's function in it. None if there is no such function, or it does not parse."""
     fenced = reply.partition("```")[2].partition("\n")[2].partition("```")[0]
     code = textwrap.dedent(fenced or reply)

@@ -1,0 +1,79 @@
+import httpx
+import pytest
+
+from runner.core.checks import CheckResult
+from runner.core.outline import symbols
+from scripts.racing.clock import Call, Clock
+from scripts.racing.loops import spliced
+from scripts.racing.meter import Meter
+from scripts.racing.report import report
+from scripts.racing.results import Finish, Footprint, Result, Settings, Usage
+from scripts.racing.tape import Tape
+from scripts.racing.targets import Target, two_lines
+from tests.support.fake_ollama import MODEL, FakeOllama, Say
+from tests.support.waiting import wait_until
+
+METHOD = "class A:\n    def f(self):\n        return {}\n"
+JS_METHOD = "class A {{\n  f() {{\n    return {};\n  }}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "reply", "expected"),
+    [
+        ("a.py", METHOD.format(1), "So:\n```python\ndef f(self):\n    return 2", METHOD.format(2)),
+        ("a.py", "def f():\n    pass\n", "import re\ndef f():\n    return re", "import re\ndef f():\n    return re\n"),
+        ("a.py", METHOD.format(1), "```\ndef f(self):\n    return (\n```", None),
+        ("a.py", METHOD.format(1), "```\ndef g(self):\n    return 2\n```", None),
+        ("a.js", JS_METHOD.format(1), "```js\nf() {\n  return 2;\n}\n```", JS_METHOD.format(2)),
+        ("a.js", "export function f() {}\n", "function f() { g(); }", "export function f() { g(); }\n"),
+    ],
+)
+def test_a_loop_splices_the_function_of_a_reply(path, text, reply, expected):
+    assert spliced(Target(path, text, symbols(path, text)[-1]), reply) == (expected and expected.encode())
+
+
+@pytest.mark.parametrize(
+    ("output", "lines"),
+    [
+        ("TAP version 13\nok 1 - a\nnot ok 2 - adds\n  error: |-\n    1 !== 2\n\n  code: 'X'\n", "adds\n1 !== 2"),
+        ("Traceback (most recent call last):\n  File\n    f()\nKeyError: 1\n", "f()\nKeyError: 1"),
+        ("F401 unused\n --> a.py:3:8\n  |\n", "F401 unused\n--> a.py:3:8"),
+    ],
+)
+def test_rivals_are_shown_the_telling_lines_of_a_failure(output, lines):
+    assert two_lines(CheckResult("check", 1, output, 0, passed=False)) == lines
+
+
+def test_the_meter_counts_and_ends_a_stream_that_is_closed_early(tmp_path):
+    request = {"model": MODEL, "messages": [{"role": "user", "content": "x" * 400}]}
+    with FakeOllama(["Hi", "one two", Say("and ", endless=True)]) as ollama:
+        meter = Meter(ollama.host, MODEL, 2048, Tape(None, "", replays=False))
+        with meter.serving(tmp_path / "s"), httpx.Client(base_url=meter.url, trust_env=False) as client:
+            with meter.turn(60) as clock:
+                whole = client.post("/api/chat", json=request | {"stream": False}).json()
+                with client.stream("POST", "/api/chat", json=request) as response:
+                    next(response.iter_lines())
+                wait_until(lambda: ollama.abandoned)
+            assert client.post("/api/pull", json={}).status_code == 404
+    finished, closed = clock.calls
+    assert (whole["message"]["content"], finished.prompt_tokens, finished.generated_tokens) == ("one two", 101, 2)
+    assert closed.prompt_tokens == 102 and closed.generated_tokens > 0
+
+
+def test_overlapping_calls_keep_the_server_busy_once():
+    clock = Clock(60)
+    clock.calls = [Call(0, 7, end=4), Call(1, 9, end=2), Call(3, 9, end=5), Call(8, 9, end=12), Call(11, 9, end=13)]
+    assert clock.usage(10) == Usage(4, 0, 0, 0, busy_seconds=7, first_request=7)
+
+
+def test_ratios_are_taken_on_shared_tasks_against_the_peer_at_its_best():
+    def finish(solved, seconds):
+        return Finish(solved, solved, seconds, Usage(1, 0, 1, 1, 1, 1), Footprint(1, 1, 0))
+
+    ours = [Result("s", str(task), "runner", finish(task < 4, 10)) for task in range(8)]
+    theirs = [Result("s", str(task), "aider", finish(task < 2, 60), finish(task < 1, 10)) for task in range(4)]
+    idle = [Result("s", "0", "mini", finish(False, 60), finish(False, 5))]
+    printed = report(Settings("m", "d", 60, 8192, "report", 0, "here"), ours + theirs + idle)
+    assert "| aider | 4 | 4 to 2 | 2.00 (1.00 to ∞) | 4.00 (1.33 to ∞) |" in printed
+    assert "| mini | 1 | 1 to 0 | none: it solved nothing |" in printed
+    assert "| runner | 4/8, 50% (22% to 78%) | 180.0 (" in printed
