@@ -34,7 +34,7 @@ class Chosen(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def scope(self) -> queries.Scope:
-        return Task.id.in_(self.tasks)
+        return queries.among(Task.id, self.tasks)
 
 
 class Apply(Chosen):
