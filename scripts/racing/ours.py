@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import yaml
 
@@ -41,11 +42,10 @@ def runner(heat: Heat) -> list[Ending]:
         process.kill()
     if process.wait() == BAD_USAGE or log.read_text().startswith("Traceback"):
         raise RunnerError(f"runner did not start:\n{log.read_text()}")
-    status, patch = (
-        subprocess.run([*RUNNER, *arguments], env=env, capture_output=True, check=True).stdout
-        for arguments in (["status", "--json"], ["diff", "1"])
-    )
-    return [Ending(_patched(heat, patch), json.loads(status)[0]["verdict"] == Verdict.VERIFIED, seconds)]
+    look = partial(subprocess.check_output, env=env, stderr=subprocess.PIPE)
+    if not (tasks := json.loads(look([*RUNNER, "status", "--json"]))):  # the cap came before it had queued anything
+        return [Ending(heat.base, False, seconds)]
+    return [Ending(_patched(heat, look([*RUNNER, "diff", "1"])), tasks[0]["verdict"] == Verdict.VERIFIED, seconds)]
 
 
 def _task(heat: Heat) -> dict[str, object]:
