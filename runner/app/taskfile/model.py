@@ -7,10 +7,8 @@ from typing import Annotated, Literal, Required, TypedDict
 
 from msgspec import Meta
 
+from runner.core.clock import DURATION
 from runner.core.spec import Category, Mode
-
-_NUMBER = r"(\d{1,9}(?:\.\d{1,9})?) ?"
-DURATION = rf"^(?:{_NUMBER}h(?:ours?|rs?)? ?)?(?:{_NUMBER}m(?:in(?:ute)?s?)? ?)?(?:{_NUMBER}(?:s|secs?|seconds?)?)?$"
 
 Words = Annotated[str, Meta(min_length=1)]
 OneOrMore = tuple[Words, ...]  # a lone value is read as a list of one

@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import inspect as types
 
 from runner.app.taskfile.faults import Faults, quoted
-from runner.app.taskfile.model import DURATION
 from runner.app.taskfile.nodes import Node
 from runner.app.taskfile.slips import QUOTE_IT
+from runner.core.clock import seconds_in
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -75,7 +75,7 @@ class _Reader:
     def _convert(self, node: Node, wanted: types.Type, key: str) -> Any:
         match wanted, node.value:
             case types.Metadata(extra={"duration": True}), str(text):
-                return _number(str(_seconds(text)), wanted.type)
+                return _number(str(seconds_in(text) or 0), wanted.type)
             case types.Metadata(), _:
                 return self._convert(node, wanted.type, key)
             case types.UnionType(), _:
@@ -156,14 +156,6 @@ def _number(text: str, wanted: types.Type) -> float:
                 if number.is_integer():
                     return int(number)
     raise _Unfit
-
-
-def _seconds(text: str) -> float:
-    parts = re.match(DURATION, text.strip().lower())
-    # 1h30 could mean 30 minutes or 30 seconds.
-    if not parts or (parts[1] and text.strip()[-1].isdigit()):
-        raise _Unfit
-    return sum(float(part or 0) * unit for part, unit in zip(parts.groups(), (3600, 60, 1), strict=True))
 
 
 def _bare(wanted: types.Type) -> types.Type:
