@@ -9,7 +9,7 @@ import click
 
 from runner.chores import project
 from runner.chores.imports import Binding, Import, bindings
-from runner.chores.source import Source, is_type_checking
+from runner.chores.source import Source, is_type_checking, parameters
 from runner.chores.toplevel import defined_by, used_by
 from runner.chores.type_errors import new_type_errors
 from runner.chores.untouched import Function, differences, edited_files, finding, outer_functions
@@ -31,25 +31,19 @@ def _findings(path: Path) -> Iterator[str]:
         yield from list(differences(old, bare, _erase, "annotations")) or new_type_errors(old, new)
     for file in project.python_files(path):
         for function in outer_functions(Source(file).tree):
-            if missing := _missing(function):
+            if missing := missing_annotations(function):
                 yield finding(file, function, f"needs annotations for: {', '.join(missing)}")
 
 
-def _parameters(node: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.arg]:
-    arguments = node.args
-    every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
-    return [parameter for parameter in every if parameter]
-
-
-def _missing(function: Function) -> list[str]:
+def missing_annotations(function: Function) -> list[str]:
     node = function.node
     is_bound = isinstance(function.parent, ast.ClassDef) and "staticmethod" not in map(ast.unparse, node.decorator_list)
-    parameters = _parameters(node)[bool(is_bound and (node.args.posonlyargs or node.args.args)) :]
-    return [each.arg for each in parameters if not each.annotation] + ([] if node.returns else ["the return value"])
+    due = parameters(node.args)[bool(is_bound and (node.args.posonlyargs or node.args.args)) :]
+    return [each.arg for each in due if not each.annotation] + ([] if node.returns else ["the return value"])
 
 
 def _erase(old: ast.FunctionDef | ast.AsyncFunctionDef, new: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    for was, now in zip(_parameters(old), _parameters(new), strict=False):
+    for was, now in zip(parameters(old.args), parameters(new.args), strict=False):
         now.annotation = now.annotation if was.annotation else None
     new.returns = new.returns if old.returns else None
     known = {ast.dump(node) for node in ast.walk(old) if isinstance(node, ast.AnnAssign)}

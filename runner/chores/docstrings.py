@@ -29,8 +29,12 @@ def _findings(path: Path) -> Iterator[str]:
         yield from differences(old, new, _erase, "a docstring")
     for file in project.python_files(path):
         for function in outer_functions(Source(file).tree) if file.suffix == ".py" else ():
-            if _is_public(function) and ast.get_docstring(function.node) is None:
+            if lacks_docstring(function):
                 yield finding(file, function, "has no docstring")
+
+
+def lacks_docstring(function: Function) -> bool:
+    return _is_public(function) and ast.get_docstring(function.node) is None
 
 
 def _is_public(function: Function) -> bool:

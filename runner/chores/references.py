@@ -10,6 +10,7 @@ from rope.base import evaluate, pynames
 from rope.base.exceptions import RopeError
 from rope.refactor import occurrences
 
+from runner.chores.parameters import keywords_of_method, meanings
 from runner.chores.source import Source, exports, quoted_types, strings, word
 from runner.chores.symbols import Symbols
 
@@ -22,6 +23,7 @@ class References:
         self._name = name
         self._word = word(name)
         self._pyname = pyname
+        self._owner = scope.pyobject
         self._is_member = scope.get_kind() == "Class"
         self._is_local = scope.get_kind() == "Function"
         self._filters = [occurrences.PyNameFilter(pyname)]
@@ -65,6 +67,8 @@ class References:
     def _classify(self, source: Source, occurrence: Any) -> None:
         if any(matches(occurrence) for matches in self._filters):
             self.certain[source].append(occurrence)
+        elif self._may_be_our_keyword(source, occurrence):
+            self.unsure[source].append(occurrence)
         elif self._symbols.asked_in_vain(occurrence) is not None:
             if not self._is_member and not self._is_local:
                 self.unsure[source].append(occurrence)
@@ -74,6 +78,10 @@ class References:
         else:
             self._has_namesake = True
 
+    def _may_be_our_keyword(self, source: Source, occurrence: Any) -> bool:
+        is_open = isinstance(self._pyname, pynames.ParameterName) and occurrence.get_pyname() is None
+        return is_open and occurrence.offset in keywords_of_method(source, self._owner.get_name())
+
     def _is_foreign(self, occurrence: Any) -> bool:
         """An attribute of a library's module, as in `numpy.name`."""
         receiver, _ = occurrence.get_primary_and_pyname() or (None, None)
@@ -81,19 +89,19 @@ class References:
 
     def _strings_for_code(self, source: Source) -> Iterator[ast.expr]:
         """Entries of `__all__` and `__slots__`, quoted annotations, and the name in `getattr(x, "name")`."""
-        meanings = [(node, self._name) for node in exports(source.tree) if node.value == self._name]
-        meanings += [
+        spelled = [(node, self._name) for node in exports(source.tree) if node.value == self._name]
+        spelled += [
             (node, dotted) for node, dotted in quoted_types(source.tree) if dotted.rpartition(".")[2] == self._name
         ]
         for node in ast.walk(source.tree):
             match node:
                 case ast.Call(ast.Name(id=called) | ast.Attribute(attr=called), [owner, ast.Constant() as text, *_]):
                     if called in _BY_NAME and text.value == self._name:
-                        meanings.append((text, f"({ast.unparse(owner)}).{self._name}"))
+                        spelled.append((text, f"({ast.unparse(owner)}).{self._name}"))
                 case ast.Assign([ast.Name("__slots__")], value):
-                    meanings += [(text, self._name) for text in strings(value) if text.value == self._name]
+                    spelled += [(text, self._name) for text in strings(value) if text.value == self._name]
         top = self._symbols.module(source).get_scope()
-        for text, expression in meanings:
+        for text, expression in spelled:
             scope = top.get_inner_scope_for_line(text.lineno)
             in_class = scope.get_kind() == "Class" and scope.pyobject.get_attributes().get(expression) is self._pyname
             if in_class or self._means_it(scope, expression):
@@ -118,9 +126,24 @@ class References:
             return False
 
 
+class _Corrected(occurrences.Occurrence):  # type: ignore[misc]
+    def __init__(self, found: Any, pyname: Any) -> None:
+        super().__init__(found.tools, found.offset)
+        self._meant = pyname
+
+    def get_pyname(self) -> Any:
+        return self._meant
+
+    def get_primary_and_pyname(self) -> tuple[None, Any]:
+        return None, self._meant
+
+
 def find(symbols: Symbols, name: str, source: Source) -> Iterator[Any]:
     """rope's occurrences of a name in code, whatever they refer to."""
-    yield from occurrences.Finder(symbols, name).find_occurrences(pymodule=symbols.module(source))
+    module = symbols.module(source)
+    corrected = meanings(module.get_scope(), source, name)
+    for found in occurrences.Finder(symbols, name).find_occurrences(pymodule=module):
+        yield _Corrected(found, corrected[found.offset]) if found.offset in corrected else found
 
 
 def is_attribute(occurrence: Any) -> bool:

@@ -16,7 +16,7 @@ from click import ClickException
 
 from runner.chores import project
 
-Located = ast.stmt | ast.expr | ast.alias
+Located = ast.stmt | ast.expr | ast.alias | ast.arg | ast.keyword
 
 
 class Edit(NamedTuple):
@@ -138,6 +138,10 @@ def quoted_types(tree: ast.AST) -> Iterator[tuple[ast.Constant, str]]:
         if "Literal[" not in ast.unparse(hint):
             for text in strings(hint):
                 yield from ((text, dotted) for dotted in re.findall(r"[^\W\d][\w.]*", str(text.value)))
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    return [node for node in ast.iter_child_nodes(arguments) if isinstance(node, ast.arg)]
 
 
 def is_type_checking(node: ast.stmt) -> TypeGuard[ast.If]:

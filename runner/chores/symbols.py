@@ -2,6 +2,7 @@
 
 import ast
 import codecs
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +45,17 @@ class _StarImport(pyobjectsdef.StarImport):  # type: ignore[misc]
         return {name: pynamesdef.ImportedName(self.imported_module, name) for name in names}
 
 
+class _Function(pyobjectsdef.PyFunction):  # type: ignore[misc]
+    """rope's own knows no keyword-only or positional-only parameter, and takes each for a name from outside."""
+
+    def get_parameters(self) -> dict[str, Any]:
+        known: dict[str, Any] = super().get_parameters()
+        for parameter in (*self.arguments.posonlyargs, *self.arguments.kwonlyargs):
+            # An index past the end leaves its type unknown.
+            known.setdefault(parameter.arg, pynamesdef.ParameterName(self, sys.maxsize))
+        return known
+
+
 def _listed_exports(tree: ast.Module) -> list[str] | None:
     """None unless `__all__` is one plain list."""
     match [statement for statement in tree.body if mentions_all(statement)]:
@@ -57,7 +69,7 @@ class Symbols(Project):  # type: ignore[misc]
     """Only read through: rope's own writing evens out line endings."""
 
     def __init__(self) -> None:
-        pyobjectsdef.StarImport = _StarImport
+        pyobjectsdef.StarImport, pyobjectsdef.PyFunction = _StarImport, _Function
         super().__init__(".", _WithoutBom(), ropefolder=None, ignore_syntax_errors=True, automatic_soa=False)
 
     def get_source_folders(self) -> list[Any]:

@@ -38,6 +38,16 @@ def test_references_change_and_nothing_else(project, user):
     ("old", "code"),
     [
         ("f.size", "def f(@):\n    return @\n\nsize = f(@=1)\n"),
+        ("f.size", "size = 1\n\ndef f(@=size):\n    return dict(size=@)\n\nf(@=size)\n"),
+        ("f.size", "size = 1\n\ndef f(*, @=size):\n    return @\n\nf(@=size)\n"),
+        ("f.size", "def f(@, /, **rest):\n    return @\n"),
+        ("size", "@ = 1\n\ndef f(size: int = @):\n    return size\n\nf(size=@)\n"),
+        ("size", "@ = 1\n\ndef f(*, size=@):\n    return size\n\ng = lambda size=@: size\n"),
+        ("size", "import lib\n@ = 1\nlib.f(size=@)\ndict(size=@)\nclass A(lib.B, size=@): ...\n"),
+        ("A.size", "class A:\n    @ = 1\n    def f(self, size=@):\n        return size\n"),
+        ("A.size", "class A(Record):\n    @: int\n\nA(@=1)\n"),
+        ("A.__init__.size", "class A:\n    def __init__(self, @):\n        self.size = @\nA(@=1).size\n"),
+        ("A.f.size", "class A:\n    def f(self, @): ...\n    def g(self):\n        self.f(@=1)\n"),
         ("LIMIT", "@ = 1\n\ndef f():\n    global @\n    @ += 1\n"),
         ("Node", "class @:\n    def next(self, other: 'list[@]') -> '@': ...\n"),
         ("A.size", "class A:\n    __slots__ = ('@',)\n    def __init__(self):\n        self.@ = 1\nA().@\n"),
@@ -112,3 +122,11 @@ def test_the_check_names_what_was_missed(project):
     )
     code, lines = repo.run(rename, "--check", "a.py", "old", "new")
     assert (code, [line.partition(": ")[0] for line in lines]) == (1, ["b.py:2", "c.py:1", "pyproject.toml:2"])
+
+
+def test_a_keyword_given_to_an_unknown_object_is_unsure(project):
+    code = "class A:\n    def grow(self, @): ...\n\ndef f(x):\n    x.grow(@=1)\n    x.other(size=1)\n"
+    repo = project({"a.py": code.replace("@", "size")})
+    assert "cannot tell what is meant at a.py:5;" in repo.run(rename, "a.py", "grow.size", "by")[1][0]
+    repo.do(rename, "--unsure=rename", "a.py", "grow.size", "by")
+    assert repo.read("a.py") == code.replace("@", "by")
