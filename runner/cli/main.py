@@ -13,6 +13,7 @@ from runner.cli import (
     completion,
     doctor,
     evaluating,
+    init,
     jobs,
     looking,
     morning,
@@ -40,7 +41,7 @@ SECTIONS = {
         results.rollback,
     ],
     "Steer": [steering.cancel, steering.retry, steering.discard],
-    "Set up": [setup.setup, doctor.doctor, jobs.jobs, upkeep.service, upkeep.gc, completion.completion],
+    "Set up": [setup.setup, init.init, doctor.doctor, jobs.jobs, upkeep.service, upkeep.gc, completion.completion],
 }
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 
 CONFIGURATION = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini", "package.json", "Makefile")
+PYTEST = "python -m pytest -q"
+RUFF = "ruff check ."
 
 _PYTEST_MODULE = re.compile(r"test_.*\.py|.*_test\.py")
 _NPM_SCRIPTS = ("test", "typecheck", "lint")
@@ -25,7 +27,7 @@ def detect_checks(
     tests: list[str] = []
     if any(_PYTEST_MODULE.fullmatch(posixpath.basename(path)) for path in files):
         # A pytest from elsewhere would not see the packages of the project's environment.
-        ways = ["python -m pytest -q"] + ([] if has_venv else ["env PYTHONPATH=. pytest -q"])
+        ways = [PYTEST] + ([] if has_venv else ["env PYTHONPATH=. pytest -q"])
         tests += islice(filter(can_run, ways), 1)
     scripts = _npm_scripts(texts.get("package.json", "{}"))
     others = {
@@ -39,7 +41,7 @@ def detect_checks(
     if not tests and (target := _MAKE_TARGET.search(texts.get("Makefile", ""))):
         rest.insert(0, f"make {target[1]}")
     if configures("ruff", "ruff.toml", ".ruff.toml"):
-        rest.append("ruff check .")
+        rest.append(RUFF)
     if configures("mypy", "mypy.ini", ".mypy.ini"):
         names_its_files = re.search(r"(?m)^(?:files|modules|packages) ?=", _mypy_section(python, texts))
         rest.append("mypy" if names_its_files else "mypy .")

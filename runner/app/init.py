@@ -1,0 +1,143 @@
+"""A first task file for a folder: its checks, and the chores that it is seen to need."""
+
+import ast
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from textwrap import indent
+from typing import NamedTuple
+
+from runner.app.workbench import bench_at
+from runner.chores.annotate import missing_annotations
+from runner.chores.docstrings import lacks_docstring
+from runner.chores.untouched import Function, outer_functions
+from runner.core.checks import CheckResult
+from runner.core.comparison import failing
+from runner.core.detection import PYTEST, RUFF
+from runner.core.errors import UsageError
+from runner.core.spec import TaskSpec
+from runner.core.testfiles import is_test_file
+from runner.core.text import counted
+from runner.sandbox.probe import require_sandbox
+from runner.verify.bench import Bench
+from runner.verify.edits import read_texts
+from runner.verify.verifier import Verifier
+
+MOST_FILES = 10  # for each sweep: a first night should give diffs that can be read over breakfast
+_SWEEPS: dict[str, tuple[str, Callable[[Function], object]]] = {
+    "annotate": ("type annotations", missing_annotations),
+    "docstrings": ("docstrings", lacks_docstring),
+}
+
+
+class Chore(NamedTuple):
+    """`why` becomes a comment, so it never holds text from the repository; `keys` are quoted."""
+
+    name: str
+    why: str
+    keys: Mapping[str, object]
+
+
+class Draft(NamedTuple):
+    file: Path
+    checks: Sequence[str]
+    left_out: Sequence[str]  # detected, but failing so that no result could be verified by them
+    chores: Sequence[Chore]
+
+
+_OVERVIEW = Chore(
+    "overview",
+    "No chores were found, so this only asks a question. Put your own goals here.",
+    {"goal": "Explain what this project does and how it is laid out.", "mode": "read-only"},
+)
+
+
+def write_task_file(folder: Path) -> Draft:
+    file = folder / "tasks.yaml"
+    if os.path.lexists(file):
+        raise UsageError(f"{file} already exists; edit it, or move it away and run `runner init` again.")
+    require_sandbox()
+    bench, tree = bench_at(TaskSpec("init", "", str(folder.resolve())))
+    results = [result for result in Verifier(bench, tree).baseline().results if not result.cannot_run]
+    chores = [*_repairs(results), *_sweeps(_functions_by_file(bench, tree))] or [_OVERVIEW]
+    checks = [result.command for result in results if _can_judge(result)]
+    draft = Draft(file, checks, [result.command for result in results if result.command not in checks], chores)
+    try:
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(_as_yaml(draft))
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}.") from None
+    return draft
+
+
+def _can_judge(result: CheckResult) -> bool:
+    """Only named tests can be excused, and only if others ran and passed."""
+    return not result.red or bool(result.named("failed") and result.named("passed") and not result.unfinished)
+
+
+def _repairs(results: Sequence[CheckResult]) -> Iterator[Chore]:
+    for number, result in enumerate(results, 1):
+        command = result.command
+        if not result.red or result.timed_out:
+            continue
+        if command == PYTEST and failing(result):
+            why = f"{counted(len(failing(result)), 'test')} failed. Each becomes a task."
+            yield Chore("fix-tests", why, {"uses": "fix-tests", "for_each": {"findings": command}})
+        elif command == RUFF:
+            findings = {"findings": f"{command} --no-fix --output-format=concise"}
+            why = "ruff has findings. Each file becomes a task."
+            yield Chore("fix-lint", why, {"uses": "fix-lint", "for_each": findings})
+        elif failing(result):
+            yield Chore(
+                f"fix-check-{number}", "Tests failed.", {"uses": "fix-tests", "expect": "fix", "check": command}
+            )
+
+
+def _sweeps(functions: Mapping[str, Sequence[Function]]) -> Iterator[Chore]:
+    """No file is in two of them, since their edits would touch and so conflict."""
+    taken: list[str] = []
+    for job, (what, lacks) in _SWEEPS.items():
+        found = [path for path in sorted(functions) if path not in taken and any(map(lacks, functions[path]))]
+        if chosen := found[:MOST_FILES]:
+            taken += chosen
+            rest = f" These are the first {MOST_FILES}." if found != chosen else ""
+            why = f"Functions lack {what} in {counted(len(found), 'file')}.{rest}"
+            yield Chore(job, why, {"uses": job, "for_each": chosen})
+
+
+def _functions_by_file(bench: Bench, tree: str) -> dict[str, list[Function]]:
+    prefix = f"{bench.origin.subdir}/" if bench.origin.subdir else ""
+    names = (path.removeprefix(prefix) for path in bench.shadow.files(tree) if path.startswith(prefix))
+    wanted = (name for name in names if name.endswith(".py") and name.isprintable() and not is_test_file(name))
+    functions = {}
+    for path, text in read_texts(bench.shadow, tree, [prefix + name for name in wanted]).items():
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # the jobs could not read it either
+            functions[path.removeprefix(prefix)] = list(outer_functions(ast.parse(text)))
+    return functions
+
+
+def _as_yaml(draft: Draft) -> str:
+    lines = ["# `runner enqueue --dry-run` shows these tasks, `runner run` does them, and `runner jobs` lists more."]
+    if draft.checks or draft.left_out:
+        lines += ["defaults:", "  # Every result is held to these checks. Tests that fail already are excused."]
+        lines += [f"  # Add `{command}` once it passes." for command in draft.left_out]
+        lines.append(indent(_entries({"check": list(draft.checks), "expect": "keep"}), "  "))
+    else:
+        lines.append("# No checks were detected. Give each task, or `defaults`, a `check`: a command that must pass.")
+    lines.append("tasks:")
+    for chore in draft.chores:
+        lines += [f"  # {chore.why}", f"  - name: {chore.name}", indent(_entries(chore.keys), "    ")]
+    return "\n".join(lines) + "\n"
+
+
+def _entries(keys: Mapping[str, object]) -> str:
+    """Values are written as JSON, which YAML reads, and in which printable text cannot be anything but text."""
+    lines = []
+    for key, value in keys.items():
+        if value and isinstance(value, list):
+            lines += [f"{key}:", *(f"  - {json.dumps(item, ensure_ascii=False)}" for item in value)]
+        else:
+            lines.append(f"{key}: {json.dumps(value)}")
+    return "\n".join(lines)
