@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from runner.core import patience
 from runner.core.checks import CheckResult
 from runner.core.comparison import Comparison, compare, expectation, failing
@@ -28,11 +30,15 @@ class Trial:
     def remaining_at_start(self) -> int:
         return compare(self.before, self.before, self.expect, ()).remaining
 
-    def on(self, tree: str) -> Comparison:
+    def on(self, tree: str, trusted: str | None = None) -> Comparison:
+        """A file that is as `trusted` has it may be part of the test runner, as a plugin that was moved is."""
         if early := self._still_failing(tree):
             return early
         old = failing(self.before) - self._flaky_at_start
         after, changed = self.run(tree), self._changed(tree)
+        if trusted:
+            own = {change.path for change in self.bench.shadow.changes(trusted, tree)}
+            after = replace(after, meddlers=tuple(path for path in after.meddlers if path in own))
         comparison = compare(self.before, after, self.expect, changed, self._flaky_at_start)
         failed = failing(after) - self._flaky_at_start - set(comparison.excused)
         # A second look can only matter once something is fixed, or there was nothing to fix.

@@ -53,7 +53,7 @@ class Verifier:
         if tree == self.base:
             return self._no_change()
         shadow = self.bench.shadow
-        comparisons = self._until_red(tree)
+        comparisons = self._until_red(tree, trusted)
         edits, changes = file_edits(shadow, self.base, tree), shadow.changes(self.base, tree)
         lines = sum(change.added + change.removed for change in shadow.changes(trusted or self.base, tree))
         results = list(comparisons.values())
@@ -136,10 +136,10 @@ class Verifier:
             correctable=True,
         )
 
-    def _until_red(self, tree: str) -> dict[Trial, Comparison]:
+    def _until_red(self, tree: str, trusted: str | None = None) -> dict[Trial, Comparison]:
         comparisons = {}
         for trial in self._trials:
-            comparisons[trial] = trial.on(tree)
+            comparisons[trial] = trial.on(tree, trusted)
             if comparisons[trial].failure:
                 break
         return comparisons
