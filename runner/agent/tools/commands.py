@@ -21,9 +21,9 @@ class RunCommand(Tool, frozen=True):
 
     def plan(self, desk: Desk) -> Action:
         ruling = desk.policy.on_command(self.command, _facts(desk))
-        return Action(ruling, lambda: self.command, lambda: self._run(desk, ruling))
+        return Action(ruling, lambda: self.command, lambda: self.run(desk, ruling))
 
-    def _run(self, desk: Desk, ruling: Ruling) -> Result:
+    def run(self, desk: Desk, ruling: Ruling) -> Result:
         limit, only_reads = desk.spec.limits.command_time, ruling.kind == Kind.READ
         done = desk.sandbox.run(
             self.command, timeout=limit, stop=desk.bench.stop, network=ruling.network, read_only=only_reads
