@@ -7,6 +7,7 @@ import msgspec
 from runner.agent.tools.answering import Calculator, ProposePatch, SystemInfo
 from runner.agent.tools.commands import GitBranch, GitDiff, GitLog, GitStatus, RunCommand
 from runner.agent.tools.reading import ListDirectory, ReadFile, Search
+from runner.agent.tools.refactoring import MoveCode, RenameSymbol, ReplacePattern
 from runner.agent.tools.tool import Tool
 from runner.agent.tools.writing import EditFile, ReplaceFunction, WriteFile
 from runner.core.chat import Call
@@ -22,8 +23,14 @@ ON_REQUEST: dict[type[Tool], str] = {
     SystemInfo: r"system|machine|computer|os|cpus?|cores|memory|ram|platform",
     ProposePatch: r"patch|diff|propose|suggest|fix|change|improve|rename|add",
 }
+# Likewise for a task that changes files, unless its job has already run the same program.
+REFACTORING: dict[type[Tool], str] = {
+    RenameSymbol: r"rename|renaming",
+    MoveCode: r"move|moving",
+    ReplacePattern: r"replace|replacing",
+}
 UNOFFERED: tuple[type[Tool], ...] = (GitStatus, GitDiff, ReplaceFunction)
-TOOLS = {tool.name(): tool for tool in READING + CHANGING + tuple(ON_REQUEST) + UNOFFERED}
+TOOLS = {tool.name(): tool for tool in (*READING, *CHANGING, *ON_REQUEST, *REFACTORING, *UNOFFERED)}
 
 
 class InvalidCall(Exception):
@@ -32,9 +39,12 @@ class InvalidCall(Exception):
 
 def offered(spec: TaskSpec) -> tuple[type[Tool], ...]:
     if spec.mode != "read-only":
-        return READING + CHANGING
-    wanted = (tool for tool, words in ON_REQUEST.items() if re.search(rf"\b(?:{words})\b", spec.goal, re.IGNORECASE))
-    return (*READING, *wanted)
+        return (*READING, *CHANGING, *_asked_for(REFACTORING, "" if spec.prepare else spec.goal))
+    return (*READING, *_asked_for(ON_REQUEST, spec.goal))
+
+
+def _asked_for(tools: dict[type[Tool], str], goal: str) -> list[type[Tool]]:
+    return [tool for tool, words in tools.items() if re.search(rf"\b(?:{words})\b", goal, re.IGNORECASE)]
 
 
 def bind(call: Call, spec: TaskSpec) -> Tool:

@@ -1,0 +1,58 @@
+"""Tools that change many files at once, with the programs behind the jobs `rename`, `move` and `replace`."""
+
+import shlex
+
+from runner.agent.desk import Action, Desk
+from runner.agent.tools.commands import RunCommand
+from runner.agent.tools.tool import Tool
+from runner.core.errors import Rejected
+from runner.core.policy import Kind
+from runner.core.secrets import MASK
+
+
+class RenameSymbol(Tool, frozen=True):
+    """Rename a Python name everywhere. `path` defines it; `old` is name, Class.method or function.parameter."""
+
+    path: str
+    old: str
+    new: str
+
+    def plan(self, desk: Desk) -> Action:
+        if not self.new.isidentifier():
+            raise Rejected("`new` must be a plain Python name.")
+        return _chore(desk, "rename", "--", _writable(desk, self.path), self.old, self.new)
+
+
+class MoveCode(Tool, frozen=True):
+    """Move a Python module, or only its comma-separated top-level `names`, to the path `to`, and update imports."""
+
+    path: str
+    to: str
+    names: str = ""
+
+    def plan(self, desk: Desk) -> Action:
+        return _chore(desk, "move", f"--name={self.names}", "--", _writable(desk, self.path), _writable(desk, self.to))
+
+
+class ReplacePattern(Tool, frozen=True):
+    """Rewrite every match of an ast-grep pattern, in which $A stands for one node and $$$A for several."""
+
+    language: str
+    pattern: str
+    rewrite: str
+    path: str = "."
+
+    def plan(self, desk: Desk) -> Action:
+        return _chore(desk, "replace", "--", self.language, self.pattern, self.rewrite, _writable(desk, self.path))
+
+
+def _writable(desk: Desk, path: str) -> str:
+    return desk.label(desk.resolve_for_writing(path))
+
+
+def _chore(desk: Desk, program: str, *arguments: str) -> Action:
+    if any("\0" in argument or MASK in argument for argument in arguments):
+        raise Rejected(f"An argument cannot hold a NUL character, or {MASK}, which is a mask and not the real value.")
+    command = f'"$RUNNER_PYTHON" -P -m runner.chores.{program} {shlex.join(arguments)}'
+    ruling = desk.policy.on_file(Kind.WRITE)
+    return Action(ruling, lambda: command, lambda: RunCommand(command).run(desk, ruling))
