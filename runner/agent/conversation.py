@@ -1,7 +1,10 @@
 """From steps to a request, and from its reply to a step. A conversation only grows, so the server's cache holds."""
 
+import re
 import time
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from runner.agent.code_reply import CodeReader
 from runner.agent.desk import Desk
@@ -12,7 +15,7 @@ from runner.agent.templates import render
 from runner.agent.tools.catalog import TOOLS, offered
 from runner.core.chat import Message, Reply, Request
 from runner.core.errors import Rejected
-from runner.core.replies import parse_reply
+from runner.core.replies import code_blocks, parse_reply
 from runner.core.secrets import MASK
 from runner.core.steps import Acted, Faulted, Judged, Replied, Told
 from runner.core.text import clip
@@ -40,13 +43,29 @@ class Conversation:
         except (BadReply, Overflow) as error:
             return Faulted(str(error), time.monotonic() - started, overflow=isinstance(error, Overflow))
         parsed = parse_reply(reply.text, TOOLS, cut_off=reply.cut_off)
+        if reply.cut_off:  # some servers close a call that was cut short, and pass it on as whole
+            reply = replace(reply, calls=reply.calls[:-1])
         if calls := reply.calls or parsed.calls:
-            return Replied(reply, calls[:MOST_CALLS])
+            dropped = reply.cut_off or len(calls) > MOST_CALLS or (parsed.incomplete and not reply.calls)
+            return Replied(reply, calls[:MOST_CALLS], problem=render("dropped") if dropped else "")
         if code and (call := code.as_call(reply)):
             return Replied(reply, (call,), ends_turn=True)
-        if reply.cut_off or parsed.incomplete or not reply.text.strip() or _only_thought(reply, parsed.answer):
+        if reply.cut_off or parsed.incomplete or not (parsed.answer or self._ends_without_words(reply)):
             return Replied(reply, problem=render("unusable", cut_off=reply.cut_off, incomplete=parsed.incomplete))
+        if not code and self._only_shows_code(reply, history):
+            return Replied(reply, problem=render("shown"))
         return Replied(reply, answer=parsed.answer, ends_turn=True)
+
+    def _only_shows_code(self, reply: Reply, history: History) -> bool:
+        """Chat models paste a change and take it for made. They are told once; after that, prose ends the turn."""
+        is_untouched = self.desk.spec.mode != "read-only" and history.tree == history.began.tree
+        was_told = any(earlier.problem for earlier in only(Replied, history.this_try))
+        return is_untouched and not was_told and "FINAL:" not in reply.text and bool(code_blocks(reply.text))
+
+    def _ends_without_words(self, reply: Reply) -> bool:
+        """A bare FINAL ends a change, but answers no question; and thinking alone ends nothing."""
+        is_bare_final = bool(reply.text.strip()) and not re.search(r"</?think", reply.text)
+        return is_bare_final and self.desk.spec.mode != "read-only"
 
     def _request(self, history: History) -> Request:
         prompt, speaker, spec = history.prompt, self.speaker, self.desk.spec
@@ -109,7 +128,3 @@ class Conversation:
 def tool_guide(desk: Desk, speaker: Speaker) -> str:
     described = () if speaker.info.tools else offered(desk.spec)
     return render("tools", described=described, read_only=desk.spec.mode == "read-only")
-
-
-def _only_thought(reply: Reply, answer: str) -> bool:
-    return not answer and "think>" in reply.text

@@ -1,5 +1,7 @@
 """A second look at a verified diff. It can lower the verdict, never raise it."""
 
+import re
+
 from runner.agent.speaker import Speaker
 from runner.agent.templates import render
 from runner.core.chat import Message, Reply, Request
@@ -11,6 +13,10 @@ from runner.core.spec import TaskSpec
 from runner.core.steps import Reviewed
 from runner.core.text import clip
 from runner.llm.errors import BadReply, Overflow
+
+# Models often give their reasons first, and the word on a later line or after a label.
+_APPROVAL = re.compile(r"(?:^|[:.!])[ *#`>]{0,8}(?i:approved?)\b(?!\?)", re.MULTILINE)
+_OBJECTION = re.compile(r"\bOBJECT\b|^[ *#`>]{0,8}Object(?:ion)?\**:", re.MULTILINE)
 
 
 def review(speaker: Speaker, spec: TaskSpec, diff: bytes, judgement: Judgement) -> Reviewed:
@@ -32,5 +38,5 @@ def review(speaker: Speaker, spec: TaskSpec, diff: bytes, judgement: Judgement) 
     except (BadReply, Overflow) as error:
         return Reviewed(Reply(""), f"it gave no usable reply ({error})")
     answer = parse_reply(reply.text, ()).answer.strip()
-    approved = answer.lstrip("*# ").upper().startswith("APPROVE")
+    approved = not reply.cut_off and _APPROVAL.search(answer) and not _OBJECTION.search(answer)
     return Reviewed(reply, None if approved else clip(" ".join(answer.split()), 300) or "it gave no answer")

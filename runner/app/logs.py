@@ -70,7 +70,7 @@ def _words(step: steps.AnyStep) -> tuple[str, str]:
             )
             return f"reply of {reply.generated_tokens} tokens{speed}. {step.problem}".rstrip(". "), reply.text
         case steps.Acted(call=call):
-            return f"{call.name} {call.subject[:200]}: {step.effect}", step.output
+            return f"{call.name} {mask(call.subject)[:200]}: {step.effect}", step.output
         case steps.Judged(judgement=judgement):
             return f"checked: {judgement.reason}", judgement.feedback
         case steps.Reviewed():

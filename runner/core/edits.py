@@ -22,7 +22,7 @@ _ELISION = re.compile(
     r"(?: goes)?(?: here)?\W*$"
     rf"|(?:^\W*|\b(?:rest|else|remains?|stays?|{_PARTS})\W+(?:is |are )?)"
     r"(?:unchanged|(?:the )?same|as before|omitted)\W*$"
-    r"|\b(?:same as (?:before|above)\W*$|for brevity)|^(?:#|//|/\*)\s*(?:\.\.\.|…)\W*$",
+    r"|\b(?:same as (?:before|above)\W*$|for brevity|\d+ characters cut …)|^(?:#|//|/\*)\s*(?:\.\.\.|…)\W*$",
     re.IGNORECASE,
 )
 

@@ -51,6 +51,7 @@ class Policy:
     allow: tuple[str, ...]
     checks: tuple[str, ...]
     sandboxed: bool
+    chores: tuple[str, ...] = ()  # a built-in job's own commands
 
     def on_file(self, kind: Kind) -> Ruling:
         limit = _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ
@@ -77,6 +78,8 @@ class Policy:
     def _parts(self, command: str, facts: Facts) -> list[Part]:
         if command.strip() in map(str.strip, self.checks):
             return [Part(Kind.VALIDATE, "The task's check")]
+        if command in self.chores:
+            return [Part(Kind.WRITE, "The job's command")]
         parts = classify(command, facts, sandboxed=self.sandboxed) or [Part(Kind.READ, "This command")]
         return [
             replace(part, kind=Kind.VALIDATE, runs_own_code=False) if self._is_check(part) else part for part in parts

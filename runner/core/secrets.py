@@ -5,7 +5,7 @@ The patterns are narrow on purpose: a model that is shown a mask in place of ord
 
 import fnmatch
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
 import re2
@@ -49,6 +49,7 @@ _KEY_AS_WRITTEN = re2.compile(rb"(?m)BEGIN [A-Z0-9 ]*PRIVATE KEY-----((?:\r?\n[ 
 _KEY_LAST_LINE = re.compile(rb"""(?<!\\)([A-Za-z0-9+/=]++)(?:\\[rn]|["'+, \r])*(?:\n|\\n)[^\n]*-----END""")
 _RUN = re.compile(rb"(?<![\w+/-])[\w+/-]{32,}=*")
 _BASE64_LINE = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}=*")
+_SHORTEST_VARIABLE = 8  # a shorter value, or a plain word, turns up in output by chance
 _KEY_GAP = 160  # room for a cipher header, or for the file name that grep puts before each line
 
 _PLACEHOLDER = re.compile(
@@ -75,8 +76,21 @@ def is_secret_file(path: str) -> bool:
 
 def mask(text: str) -> str:
     """Put MASK in place of each secret. Every line stays on its line."""
-    edges = [0, *(edge for span in secret_spans(text) for edge in span), len(text)]
+    return mask_spans(text, secret_spans(text))
+
+
+def mask_spans(text: str, spans: Iterable[Span]) -> str:
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
     return MASK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def mask_output(text: str, variables: Mapping[str, str]) -> str:
+    """A command can print a secret variable without the name that gives it away."""
+    for line in (f'{name}="{value}"' for name, value in variables.items()):
+        for secret in (line[start:end] for start, end in secret_spans(line)):
+            if len(secret) >= _SHORTEST_VARIABLE and not (secret.isalpha() and secret.islower()):
+                text = text.replace(secret, MASK)
+    return mask(text)
 
 
 def secret_spans(text: str) -> list[Span]:

@@ -17,7 +17,7 @@ RANKS = (Verdict.VERIFIED, Verdict.ANSWERED, Verdict.UNVERIFIED, Verdict.UNCHANG
 def candidate(history: History) -> Judged | None:
     """The model's last word if the checks accept it; otherwise the best that the attempt passed through."""
     judged = history.all(Judged)
-    if judged and judged[-1].final and judged[-1].judgement.verdict != Verdict.FAILED and not _stopped(history):
+    if judged and judged[-1].final and _is_accepted(judged[-1]) and not _stopped(history):
         return judged[-1]
     return min(reversed(judged), key=lambda step: _rank(step, history), default=None)
 
@@ -25,7 +25,7 @@ def candidate(history: History) -> Judged | None:
 def is_settled(history: History) -> bool:
     """No further attempt could do better."""
     best = candidate(history)
-    return best is not None and best.judgement.verdict != Verdict.FAILED and not best.judgement.correctable
+    return best is not None and _is_accepted(best)
 
 
 def conclude(attempts: Sequence[History]) -> Outcome:
@@ -42,7 +42,7 @@ def conclude(attempts: Sequence[History]) -> Outcome:
         _answer(history),
         judgement.evidence,
         judgement.checks,
-        judgement.flags,
+        (*judgement.flags, *_unfinished(best, history)),
         judgement.flaky,
         judgement.excused,
     )
@@ -51,6 +51,17 @@ def conclude(attempts: Sequence[History]) -> Outcome:
     if objection := next((step.objection for step in history.all(Reviewed)), None):
         return replace(outcome, verdict=Verdict.UNVERIFIED, reason=f"the review objects: {objection}", evidence=None)
     return outcome
+
+
+def _is_accepted(judged: Judged) -> bool:
+    return judged.judgement.verdict != Verdict.FAILED and not judged.judgement.correctable
+
+
+def _unfinished(best: Judged, history: History) -> list[str]:
+    """The checks may pass with only part of the goal done, and the model's answer may be about other files."""
+    if best.final or best.judgement.verdict == Verdict.FAILED:
+        return []
+    return ["the model had not finished: this is the last state that passed the checks"]
 
 
 def _rank(judged: Judged, history: History) -> tuple[int, bool, int]:

@@ -72,6 +72,7 @@ class Solver:
             if failed := next((act for act in job.all(Acted) if act.effect != "done"), None):
                 return Outcome(Verdict.FAILED, f"the job's command failed: {clip(failed.output, 600)}", job.tree)
             if is_settled(job):
+                self._review(job)
                 return conclude([job])
             start, trusted = job.tree, job.tree if self.spec.builtin_job else None
         elif self._has_nothing_to_do():
@@ -95,7 +96,7 @@ class Solver:
     def _run_job(self) -> History:
         """The job's own commands, through the same gate and checks as a model's."""
         job = self._resume_or_begin(self.task.first_attempt, None, self.base)
-        if isinstance(job.last, Ended):
+        if job.all(Ended):
             return job
         with self._desk(job.tree) as desk:
             for command in self.spec.prepare[len(job.all(Acted)) :]:
@@ -126,7 +127,7 @@ class Solver:
                 Attempt(history, desk, speaker, judge, self.claim, self.task.note, asked).run()
         if not self._is_over(made, rungs):
             return Again(rungs[len(made) % len(rungs)], len(made))
-        self._review(history, speaker)
+        self._review(history)
         return conclude(list(self.attempts.values()))
 
     def _is_over(self, made: list[int], rungs: list[str]) -> bool:
@@ -134,9 +135,10 @@ class Solver:
         goes_on = self.workshop.overtime and bool(last.all(Replied))
         return is_settled(last) or (len(made) >= len(rungs) and not goes_on)
 
-    def _review(self, history: History, speaker: Speaker) -> None:
+    def _review(self, history: History) -> None:
         best = candidate(history)
         if self.spec.review and best and best.judgement.verdict == Verdict.VERIFIED and not history.all(Reviewed):
+            speaker = self._speaker(history.began.model or self.workshop.rungs(self.spec)[0])
             self._add(history, review(speaker, self.spec, self.bench.shadow.diff(self.base, best.tree), best.judgement))
 
     def _speaker(self, name: str) -> Speaker:
@@ -158,7 +160,8 @@ class Solver:
 
     @contextmanager
     def _desk(self, tree: str) -> Iterator[Desk]:
-        checks = (*(self.verifier.commands if self.verifier else ()), *self.spec.prepare)
-        policy = Policy(self.spec.mode, self.spec.allow, checks, self.workshop.isolated)
+        checks = self.verifier.commands if self.verifier else ()
+        chores = self.spec.prepare if self.spec.builtin_job else ()
+        policy = Policy(self.spec.mode, self.spec.allow, checks, self.workshop.isolated, chores)
         with lease(self.bench.shadow, tree) as copy:
             yield Desk(self.bench, policy, copy, self.base, tree)

@@ -87,7 +87,7 @@ class Bench:
             started = time.time_ns()
             probed = pytest_link.with_probe(command, str(sandbox.shared_path(share)))
             done = sandbox.run(probed, timeout=timeout, stop=self.stop, share=share, base=base, pristine=tree == base)
-            result = to_result(command, done, pytest_link.read_report(share), root)
+            result = to_result(command, done, pytest_link.read_report(share), root, self.spec.env)
             if not result.tally:
                 return result
             tests = filter(is_test_module, self.shadow.files(tree))

@@ -1,12 +1,14 @@
 """From what a command printed and the probe reported, to a result that is safe to store and to show."""
 
 import re
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
 from runner.core.checks import CheckResult, Failure, Place
 from runner.core.findings import missing_program
-from runner.core.secrets import mask
+from runner.core.secrets import mask, mask_output
 from runner.core.tallies import plain, read_tests
 from runner.core.testfiles import is_test_file
 from runner.core.text import clip
@@ -21,11 +23,12 @@ _NOISE = re.compile(r"\s*(?:$|Use -v|Full diff:|\? |\.\.\.Full output|Omitting \
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+>")
 
 
-def to_result(command: str, done: Completed, report: Report | None, root: str) -> CheckResult:
-    output = _tidy(done.output, root)
+def to_result(command: str, done: Completed, report: Report | None, root: str, env: Mapping[str, str]) -> CheckResult:
+    tidy = partial(_tidy, root=root, env=env)
+    output = tidy(done.output)
     result = CheckResult(command, done.exit_code, output, done.seconds, False, timed_out=done.timed_out)
     if report:
-        result = _with_report(result, report, root)
+        result = _with_report(result, report, tidy)
     else:
         tests, counts = read_tests(output)
         cannot_run = None if counts else missing_program(done.exit_code, output)
@@ -33,9 +36,9 @@ def to_result(command: str, done: Completed, report: Report | None, root: str) -
     return replace(result, passed=_passed(result))
 
 
-def _with_report(result: CheckResult, report: Report, root: str) -> CheckResult:
+def _with_report(result: CheckResult, report: Report, tidy: Callable[[str], str]) -> CheckResult:
     tests = {mask(test): outcome for test, outcome in report.tests(result.exit_code).items()}
-    failures = [_shortened(failure, root) for failure in report.failures.values()]
+    failures = [_shortened(failure, tidy) for failure in report.failures.values()]
     return replace(
         result,
         tests=tests,
@@ -57,17 +60,17 @@ def _passed(result: CheckResult) -> bool:
     return result.tally.passed > 0 and not result.tally.failed and not result.unfinished
 
 
-def _shortened(failure: Failure, root: str) -> Failure:
-    lines = [line for line in _tidy(failure.message, root).splitlines() if not _NOISE.match(line)]
+def _shortened(failure: Failure, tidy: Callable[[str], str]) -> Failure:
+    lines = [line for line in tidy(failure.message).splitlines() if not _NOISE.match(line)]
     message = _ADDRESS.sub(">", "\n".join(lines[:_MESSAGE_LINES]))
     return Failure(
         mask(failure.test), clip(message, _MESSAGE), clip(mask(failure.statement), _STATEMENT), failure.frames
     )
 
 
-def _tidy(text: str, root: str) -> str:
+def _tidy(text: str, root: str, env: Mapping[str, str]) -> str:
     root = root.rstrip("/") + "/"
-    return mask(plain(text).replace(f"file://{root}", "").replace(root, ""))
+    return mask_output(plain(text).replace(f"file://{root}", "").replace(root, ""), env)
 
 
 def _outside_tests(places: tuple[Place, ...]) -> tuple[Place, ...]:

@@ -7,7 +7,10 @@ from runner.agent.desk import Action, Desk, Result
 from runner.agent.tools.tool import Tool
 from runner.core.commands import Facts
 from runner.core.edits import view
+from runner.core.errors import Rejected
 from runner.core.policy import Kind, Ruling
+from runner.core.secrets import MASK, mask_output
+from runner.core.tallies import plain
 from runner.workspace.manifest import TooLarge
 from runner.workspace.source import branches, history
 
@@ -21,6 +24,8 @@ class RunCommand(Tool, frozen=True):
 
     def plan(self, desk: Desk) -> Action:
         ruling = desk.policy.on_command(self.command, _facts(desk))
+        if MASK in self.command and ruling.kind != Kind.READ:
+            raise Rejected(f"{MASK} is a mask, not the real value, and cannot be written or run.")
         return Action(ruling, lambda: self.command, lambda: self.run(desk, ruling))
 
     def run(self, desk: Desk, ruling: Ruling) -> Result:
@@ -28,7 +33,8 @@ class RunCommand(Tool, frozen=True):
         done = desk.sandbox.run(
             self.command, timeout=limit, stop=desk.bench.stop, network=ruling.network, read_only=only_reads
         )
-        report = [f"Timed out after {limit:g} s." if done.timed_out else f"Exit code {done.exit_code}.", done.output]
+        output = mask_output(plain(done.output), desk.spec.env)  # a colour code would hide a secret from the mask
+        report = [f"Timed out after {limit:g} s." if done.timed_out else f"Exit code {done.exit_code}.", output]
         if not only_reads:
             report.append(_keep_changes(desk, ruling))
         return Result("\n".join(filter(None, report)), failed=done.timed_out or done.exit_code != 0)

@@ -10,7 +10,7 @@ from runner.core.edits import replace_once, rewrite, view
 from runner.core.errors import Rejected
 from runner.core.outline import symbols
 from runner.core.policy import Kind
-from runner.core.secrets import mask
+from runner.core.secrets import mask, mask_spans, secret_spans
 from runner.core.splice import splice
 
 
@@ -85,9 +85,9 @@ def _write(desk: Desk, file: str, content: bytes) -> None:
 
 def _diff(file: str, old: bytes | None, new: bytes) -> str:
     """The file's own secrets are masked; everything that the model wrote is shown."""
-    old_text = view(old or b"")
-    masked = mask(old_text).split("\n")
-    shown = dict(zip(old_text.split("\n"), masked, strict=True))
-    after = [shown.get(line, line) for line in view(new).split("\n")]
+    old_text, new_text = view(old or b""), view(new)
+    own = {old_text[start:end] for start, end in secret_spans(old_text)}
+    kept = [(start, end) for start, end in secret_spans(new_text) if new_text[start:end] in own]
+    before, after = mask(old_text).split("\n"), mask_spans(new_text, kept).split("\n")
     before_name = "/dev/null" if old is None else f"a/{file}"
-    return "\n".join(difflib.unified_diff(masked, after, before_name, f"b/{file}", lineterm=""))
+    return "\n".join(difflib.unified_diff(before, after, before_name, f"b/{file}", lineterm=""))
