@@ -58,7 +58,7 @@ def _for_capable(locator: Locator) -> Iterator[Plan]:
     """One cheap try where the goal is one fix that a red check can judge; the tools come in as soon as it fails."""
     goal, places = locator.desk.spec.goal, _usable(locator, locator.places[:2])
     is_one_thing = len(goal) <= SHORT_GOAL and len(locator.given_files) <= 1 and not SECOND_REQUEST.search(goal)
-    if is_one_thing and places and locator.baseline.red and (locator.baseline.failures or len(places) == 1):
+    if is_one_thing and places and locator.baseline.red and (locator.baseline.has_failing_tests or len(places) == 1):
         yield _on(places[0], "function")
     yield Plan("explore", "the model is large enough to use tools")
 
@@ -70,7 +70,9 @@ def _for_small(locator: Locator) -> Iterator[Plan]:
     yield from _linter_fixes(locator)
     complained_of = [place for place in locator.places if locator.complaints(place)]
     if places := _usable(locator, complained_of):
-        yield from (_on(place, _for_complaint(locator, place)) for place in places)
+        cheapest = [_for_complaint(locator, place) for place in places]
+        yield from cheapest
+        yield from (_on(plan.place, "function") for plan in cheapest if plan.place and plan.approach == "finding")
     elif places := _usable(locator, locator.places[:MOST_SUSPECTS]):
         yield from _repairs(locator, places)
     else:
@@ -84,21 +86,24 @@ def _linter_fixes(locator: Locator) -> Iterator[Plan]:
             yield Plan("linter", "ruff can make its own safe fixes", call=call)
 
 
-def _for_complaint(locator: Locator, place: Place) -> Approach:
-    """Where only a function's head is at fault, its body is neither paid for nor put at risk."""
-    complaint = locator.complaints(place)[0][1].lower()
+def _for_complaint(locator: Locator, place: Place) -> Plan:
+    """Only the part of the function that is at fault: the rest is neither paid for nor put at risk."""
+    number, complaint = locator.complaints(place)[0]
     parts = anatomy(place.path, locator.text(place.path), place.symbol)
-    if not place.path.endswith(".py") or not parts.body:
-        return "function"
-    if "docstring" in complaint and not parts.docstring:
-        return "docstring"
-    return "signature" if re.search(r"\bannotations?\b", complaint) else "function"
+    if above := [index for index, line in enumerate(parts.body) if line.is_statement and line.row < number]:
+        return _on(place, "finding", above[-1])
+    if place.path.endswith(".py") and parts.body:
+        if "docstring" in complaint.lower() and not parts.docstring:
+            return _on(place, "docstring")
+        if re.search(r"\bannotations?\b|\btype (?:arguments|parameters)\b", complaint):
+            return _on(place, "signature")
+    return _on(place, "function")
 
 
 def _repairs(locator: Locator, places: Sequence[Place]) -> Iterator[Plan]:
     likeliest, *others = places
     yield _on(likeliest, "function")
-    if locator.baseline.failures:
+    if locator.baseline.has_failing_tests:
         parts = anatomy(likeliest.path, locator.text(likeliest.path), likeliest.symbol)
         statements = [index for index, line in enumerate(parts.body) if line.is_statement and line.tokens[0] != "}"]
         yield from (_on(likeliest, "line", index) for index in statements[:MOST_STATEMENTS])
@@ -119,7 +124,6 @@ def _on(place: Place, approach: Approach, statement: int | None = None) -> Plan:
 
 def _usable(locator: Locator, places: Sequence[Place]) -> list[Place]:
     def usable(place: Place) -> bool:
-        lines = locator.text(place.path).split("\n")[place.symbol.start - 1 : place.symbol.end]
-        return len(lines) <= LONGEST_FUNCTION and not any(MASK in line for line in lines)
+        return place.symbol.end - place.symbol.start < LONGEST_FUNCTION and MASK not in locator.source(place)
 
     return list(filter(usable, places))

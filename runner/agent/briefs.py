@@ -63,10 +63,12 @@ def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> 
             indent = re.match(r"\s*", body.lstrip("\n"))
             start = f'{fence}\n{signature}\n{indent[0] if indent else ""}"""'
             return Brief(prompt("repair", whole), focus(body), start, PIECE_TOKENS)
-        case "line":
+        case "line" | "finding":
             before, rest = _joined(parts.body[: plan.statement]), _joined(parts.body[plan.statement :])
-            return Brief(prompt("write", ""), focus(rest), f"{fence}\n{head}\n{before}".rstrip(), PIECE_TOKENS)
-    if not parts.body or not locator.baseline.failures or WANTS_NEW_SIGNATURE.search(f"{task} {failure}"):
+            # Shown the wrong statement and not told what is wrong with it, a small model only copies it.
+            asked = prompt("write", "") if plan.approach == "line" else prompt("repair", whole)
+            return Brief(asked, focus(rest), f"{fence}\n{head}\n{before}".rstrip(), PIECE_TOKENS)
+    if not parts.body or not locator.baseline.has_failing_tests or WANTS_NEW_SIGNATURE.search(f"{task} {failure}"):
         return Brief(prompt("repair", whole), focus(), f"{fence}\n", longest + tokens_in(head))
     return Brief(prompt("repair", bare), focus(), f"{fence}\n{head}", longest)
 
@@ -90,10 +92,10 @@ def _failure(locator: Locator, place: Place | None) -> str:
     if place and (complaints := locator.complaints(place)):
         lines = locator.text(place.path).split("\n")
         told = "\n".join(f"`{lines[number - 1].strip()}`: {complaint}" for number, complaint in complaints[:3])
-    elif failure := min(baseline.failures[:5], key=lambda one: len(one.statement), default=None):
-        told = "\n".join(
-            filter(None, [failure.statement, *failure.message.split("\n")[: 1 if failure.statement else 5]])
-        )
+    elif locator.assertion:
+        failure = baseline.shortest_failure
+        errors = [failure.message] if failure else re.findall(r"(?i)\w*error: \W?\w.*", baseline.feedback)
+        told = "\n".join([locator.assertion, *(error.partition("\n")[0] for error in errors[:1])])
     else:
         told = baseline.feedback
     return clip(told, LONGEST_FAILURE)

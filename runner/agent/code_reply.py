@@ -12,11 +12,15 @@ from runner.core.steps import Approach, Focus
 
 FENCE = "```"
 SAME_STATEMENT = 50  # percent alike
-# Splicing keeps only the names that a signature uses and its file lacks.
-TYPING_IMPORTS = (
-    "from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence\n"
-    "from typing import Any, Optional, Union\n"
-)
+# A model that was given a function's head cannot put imports above it. Splicing keeps only those that are needed.
+USUAL_IMPORTS = """\
+import collections, datetime, functools, itertools, json, math, os, re, string, sys, time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta, timezone
+from pathlib import Path
+from typing import Any, Optional, Union
+"""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class CodeReader:
             return None
         if focus.function is None:
             return Call(WriteFile.name(), {"path": focus.path, "content": code})
+        if self.prefill and focus.path.endswith(".py") and not re.search(r"^(?:from|import) ", code, re.MULTILINE):
+            code = USUAL_IMPORTS + code
         arguments = {"path": focus.path, "function": focus.function, "line": focus.line, "code": code}
         return Call(ReplaceFunction.name(), arguments)
 
@@ -68,13 +74,14 @@ class CodeReader:
             return None
         if self.approach == "signature":
             modern = re.sub(r"\b(?:List|Dict|Set|Tuple|Type)\b", lambda name: name[0].lower(), piece)
-            return f"{TYPING_IMPORTS}{begun}{modern}\n{rest}"
+            return f"{begun}{modern}\n{rest}"
         if self.approach == "docstring":
             summary = piece.partition('"""')[0].strip()
             return f'{begun}{summary}"""\n{rest}' if summary else None
         old = _first_statement(f"{rest}\n", depth=0) or rest
         # A statement unlike the one that stands there is one that was missing.
-        is_missing = fuzz.ratio(piece.strip(), old.strip()) < SAME_STATEMENT and not piece.lstrip().startswith("return")
+        is_unlike = fuzz.ratio(piece.strip(), old.strip()) < SAME_STATEMENT and not piece.lstrip().startswith("return")
+        is_missing = is_unlike and self.approach == "line"
         return f"{begun}{piece}\n{rest if is_missing else rest.removeprefix(old)[1:]}"
 
 

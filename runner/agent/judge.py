@@ -3,6 +3,7 @@
 from runner.agent.desk import Desk
 from runner.agent.journal import Journal
 from runner.agent.locate import Locator
+from runner.agent.shrink import shrunk
 from runner.core.checks import Baseline, Judgement
 from runner.core.states import Verdict
 from runner.core.steps import Judged
@@ -22,6 +23,22 @@ class Judge:
         self.journal.show("running the checks")
         return Judged(tree, self.verifier.judge(tree, trusted=self.trusted), final)
 
+    def judge_least(self, start: str, tree: str) -> Judged:
+        """Of a change that mends failing tests, only the parts that it takes."""
+        judged, verifier = self.judge(tree, final=True), self.verifier
+        if (
+            verifier is None
+            or judged.judgement.verdict != Verdict.VERIFIED
+            or not verifier.survey(start).has_failing_tests
+        ):
+            return judged
+
+        def is_verified(smaller: str) -> bool:
+            return self.judge(smaller, final=True).judgement.verdict == Verdict.VERIFIED
+
+        least = shrunk(verifier.bench.shadow, start, tree, is_verified)
+        return judged if least == tree else self.judge(least, final=True)
+
     def is_worth_asking(self, *, last_chance: bool) -> bool:
         """In mid-turn, only a check that was red can show that the work is done."""
         baseline = self.verifier and self.verifier.baseline()
@@ -33,7 +50,7 @@ class Judge:
         """Fewer findings from a linter or type checker. With tests, a wrong guess often passes a few more by luck."""
         if self.verifier is None or judged.judgement.verdict != Verdict.FAILED:
             return False
-        if any(self.verifier.survey(tree).failures for tree in (start, judged.tree)):
+        if any(self.verifier.survey(tree).has_failing_tests for tree in (start, judged.tree)):
             return False
         return 0 < judged.judgement.remaining < self.verifier.judge(start, trusted=self.trusted).remaining
 

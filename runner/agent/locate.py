@@ -11,6 +11,7 @@ from runner.agent.desk import Desk
 from runner.core.checks import Baseline
 from runner.core.errors import Rejected
 from runner.core.findings import complaints_about
+from runner.core.likeness import likenesses
 from runner.core.outline import Symbol, symbols
 from runner.core.testfiles import is_test_file
 
@@ -18,9 +19,10 @@ Suspects = Callable[[], list[tuple[str, int, float]]]
 MOST_FILES = 12
 MOST_SUSPECTS = 10
 MOST_SEARCHED = 20_000
-SOURCE_SUFFIXES = {".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".rs", ".go"}
+SOURCE_SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".rs", ".go")
 # What a function is worth for each kind of evidence; a suspect's own score is at most 1.
-NAMED_AS_CODE, NAMED_AS_WORD, REPORTED, RAISED, ASSERTED = 4.0, 0.3, 3.0, 0.5, 0.2
+NAMED_AS_CODE, NAMED_AS_WORD, REPORTED, RAISED, ASSERTED, ALIKE = 4.0, 0.3, 3.0, 0.2, 0.05, 0.2
+IMPORT = re.compile(r"^.{0,200}\b(?:import|require|use|from)\b.{0,200}", re.MULTILINE)
 
 outline = lru_cache(maxsize=256)(symbols)
 
@@ -36,6 +38,7 @@ class Locator:
         self.desk, self.baseline, self._suspects = desk, baseline, suspects
         self.words = set(re.findall(r"[A-Za-z_]\w*", desk.spec.goal))
         self.code_words = _code_words(desk.spec.goal)
+        self._texts: dict[str, str] = {}
 
     @cached_property
     def given_files(self) -> list[str]:
@@ -59,42 +62,78 @@ class Locator:
     @cached_property
     def places(self) -> list[Place]:
         """The functions most likely to need the change, the likeliest first."""
+        if callers := self._callers_of_what_warned():
+            return callers
         scores = self._evidence()
         if self.baseline.failures and max(scores.values(), default=0) < NAMED_AS_CODE:
             for path, line, score in self._suspects()[:MOST_SUSPECTS]:
                 for place in self._at(path, line):
                     scores[place] = scores.get(place, 0) + score
+        if max(scores.values(), default=0) < REPORTED:
+            for place, likeness in self._likenesses(list(scores)).items():
+                scores[place] = scores.get(place, 0) + ALIKE * likeness
         allowed = set(self._resolved(self.desk.spec.files)) or None
         ranked = sorted(scores, key=lambda place: -scores[place])
         return [place for place in ranked if self.is_source(place.path) and (not allowed or place.path in allowed)]
 
+    @cached_property
+    def assertion(self) -> str:
+        """The source of a failing test's failing statement, where that is known."""
+        if failure := self.baseline.shortest_failure:
+            return failure.statement
+        named = (self.text(path).split("\n")[line - 1 : line] for path, line in self.baseline.mentions[:MOST_FILES])
+        return next((line.strip() for lines in named for line in lines if re.search(r"assert|expect", line)), "")
+
     def text(self, path: str) -> str:
-        return self.desk.text_or_none(path) or ""
+        if path not in self._texts:
+            self._texts[path] = self.desk.text_or_none(path) or ""
+        return self._texts[path]
+
+    def source(self, place: Place) -> str:
+        return "\n".join(self.text(place.path).split("\n", place.symbol.end)[place.symbol.start - 1 : place.symbol.end])
 
     def complaints(self, place: Place) -> list[tuple[int, str]]:
         """What a linter or type checker says of a function, by line."""
-        output = "\n".join(result.output for result in self.baseline.results if result.red and not result.failures)
+        output = "\n".join(result.output for result in self.baseline.results if result.red and not result.tally)
         return complaints_about(output, PurePosixPath(place.path).name, range(place.symbol.start, place.symbol.end + 1))
 
     def is_source(self, path: str) -> bool:
         return self.desk.may_change(path) and not is_test_file(path)
 
+    def _callers_of_what_warned(self) -> list[Place]:
+        """A warning is about the caller. Shown the function that warns, a model takes the warning out."""
+        warned = [failure for failure in self.baseline.failures if failure.is_warning]
+        callers = (place for failure in warned for frame in failure.frames[-2:-1] for place in self._at(*frame))
+        return [place for place in dict.fromkeys(callers) if self.is_source(place.path)]
+
     def _evidence(self) -> dict[Place, float]:
         scores: dict[Place, float] = defaultdict(float)
         failures = self.baseline.failures
-        asserted = set(re.findall(r"\w+", " ".join(failure.statement for failure in failures[:1])))
+        asserted = set(re.findall(r"\w+", self.assertion))
         for path in dict.fromkeys(self.given_files + self._defining_files):
             for symbol in self._functions(path):
                 named = NAMED_AS_CODE if symbol.name in self.code_words else NAMED_AS_WORD * (symbol.name in self.words)
                 if score := named + ASSERTED * (symbol.name in asserted):
                     scores[Place(path, symbol)] += score
-        if failures:
-            for place in {place for failure in failures for frame in failure.frames[-1:] for place in self._at(*frame)}:
-                scores[place] += RAISED
-        else:
-            for place in dict.fromkeys(place for mention in self.baseline.mentions for place in self._at(*mention)):
-                scores[place] += REPORTED
+        raised = [frame for failure in failures for frame in failure.frames[-1:]]
+        lines = raised if failures else self.baseline.mentions
+        for place in dict.fromkeys(place for line in lines for place in self._at(*line)):
+            scores[place] += REPORTED if self.complaints(place) else RAISED
         return {place: score for place, score in scores.items() if self.is_source(place.path)}
+
+    def _likenesses(self, suspected: list[Place]) -> dict[Place, float]:
+        """How much each function reads like the goal and the failure, among those that the failing tests import."""
+        tests = dict.fromkeys(path for path, _ in self.baseline.mentions if is_test_file(path))
+        imported = set(re.findall(r"[\w-]+", " ".join(IMPORT.findall("\n".join(map(self.text, list(tests)[:3]))))))
+        wanted = imported | self.words
+        nearby = [file for file in self._code_files if _stem(file) in wanted and self.is_source(file)]
+        if not nearby and not suspected and len(self._code_files) <= MOST_FILES:
+            nearby = list(filter(self.is_source, self._code_files))
+        files = list(dict.fromkeys(self.given_files + nearby))[:MOST_FILES]
+        places = [*suspected, *(Place(path, symbol) for path in files for symbol in self._functions(path))]
+        failed = sorted(test for result in self.baseline.results for test in result.named("failed"))[:3]
+        query = " ".join([self.desk.spec.goal, self.assertion, *failed])
+        return likenesses(query, {place: self.source(place) for place in places})
 
     @cached_property
     def _defining_files(self) -> list[str]:
@@ -103,11 +142,14 @@ class Locator:
         missing = self.code_words - {symbol.name for path in self.given_files for symbol in self._symbols(path)}
         if not missing or desk.spec.files:
             return []
-        sources = [f for f in desk.shadow.files(desk.tree) if PurePosixPath(f).suffix in SOURCE_SUFFIXES]
         keywords = "def|class|function|fn|func|const|let"
         defines = re.compile(rf"(?:{keywords}) (?:{'|'.join(missing)})\b".encode())
-        contents = desk.shadow.read_many(desk.tree, list(filter(self.is_source, sources))[:MOST_SEARCHED])
+        contents = desk.shadow.read_many(desk.tree, list(filter(self.is_source, self._code_files))[:MOST_SEARCHED])
         return [path for path, data in contents.items() if defines.search(data)][:MOST_FILES]
+
+    @cached_property
+    def _code_files(self) -> list[str]:
+        return [file for file in self.desk.shadow.files(self.desk.tree) if file.endswith(SOURCE_SUFFIXES)]
 
     def _symbols(self, path: str) -> list[Symbol]:
         return outline(path, self.text(path))
@@ -128,6 +170,10 @@ class Locator:
             except Rejected:
                 continue
         return resolved
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]
 
 
 def _code_words(goal: str) -> set[str]:

@@ -43,7 +43,7 @@ class Attempt:
         if call := history.pending_call:
             return self.gate.act(call, may_have_run=isinstance(last, Launched))
         if history.turn_ended:
-            return self.judge.judge(history.tree, final=True)
+            return self._judge_turn()
         if isinstance(last, Judged) and last.final and not last.judgement.correctable:
             return Ended()
         stopped = stop_reason(history, limits)
@@ -58,6 +58,13 @@ class Attempt:
         if self._missed():
             return self._try_again()
         return self.conversation.ask(history)
+
+    def _judge_turn(self) -> Judged:
+        history = self.history
+        # In ask mode the result must be the very diff that was approved.
+        if self._resamples() and history.prompt.approach == "function" and self.desk.spec.mode != "ask":
+            return self.judge.judge_least(history.prompt.tree, history.tree)
+        return self.judge.judge(history.tree, final=True)
 
     def _missed(self) -> bool:
         last = self.history.last

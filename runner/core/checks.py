@@ -17,6 +17,10 @@ class Failure(Record, frozen=True):
     statement: str = ""  # the test's failing source lines
     frames: tuple[Place, ...] = ()  # those inside the repository, outermost first
 
+    @property
+    def is_warning(self) -> bool:
+        return self.message.partition(":")[0].endswith("Warning")
+
 
 class Tally(Record, frozen=True):
     passed: int = 0
@@ -61,6 +65,15 @@ class Baseline(Record, frozen=True):
     feedback: str = ""
     failures: tuple[Failure, ...] = ()
     mentions: tuple[Place, ...] = ()  # named by a failing check's output
+
+    @property
+    def shortest_failure(self) -> Failure | None:
+        return min(self.failures[:5], key=lambda failure: len(failure.statement), default=None)
+
+    @property
+    def has_failing_tests(self) -> bool:
+        """As against a linter's findings, or a script's exit code."""
+        return self.red and any(result.red and result.tally and result.tally.failed for result in self.results)
 
 
 class CheckSummary(Record, frozen=True):

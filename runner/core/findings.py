@@ -4,13 +4,16 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
+from itertools import takewhile
 
 from runner.core.checks import CheckResult, Failure, Place
+from runner.core.secrets import mask
 from runner.core.text import clip, counted
 
 _LONGEST_LINE = 400
 _FEEDBACK = 1200
 _SHOWN_FAILURES = 3
+_EXCERPT_LINES = 12
 
 _PLACE = re.compile(r'(?<![\w./@+-])([\w./@+-]+\.[A-Za-z]\w{0,4})(?::|", line |\()(\d{1,7})')
 _POSITION = re.compile(r"[:(]\d+(?:[:,]\d+)?\)?")
@@ -79,16 +82,16 @@ def complaints_about(output: str, name: str, lines: Container[int]) -> list[tupl
 
 
 def _complaints(output: str) -> Iterator[str]:
-    heading = ""
-    for whole in output.splitlines():
-        line = whole[:_LONGEST_LINE]
-        if line.lstrip().startswith("--> "):  # ruff and rustc put the message on the line above
-            yield f"{line.strip()[4:]}: {heading}"
+    lines = [line[:_LONGEST_LINE] for line in output.splitlines()]
+    for index, line in enumerate(lines):
+        if line.lstrip().startswith("--> "):  # ruff and rustc put the message above, and advice below the source
+            below = takewhile(lambda other: "--> " not in other, lines[index + 1 : index + _EXCERPT_LINES])
+            advice = next((f". {other[6:]}" for other in below if other.startswith("help: ")), "")
+            yield f"{line.strip()[4:]}: {lines[max(index - 1, 0)]}{advice}"
         elif _PLACE.match(line) and ": note: " not in line:
             yield line
         elif _ESLINT_FINDING.match(line):
             yield " ".join(line.split()[1:])
-        heading = line
 
 
 def feedback(result: CheckResult, excused: Container[str] = ()) -> str:
@@ -96,7 +99,7 @@ def feedback(result: CheckResult, excused: Container[str] = ()) -> str:
     failures = [failure for failure in result.failures if failure.test not in excused]
     if not failures:
         ending = f"\nIt was stopped after {result.seconds:.0f} s: is there an endless loop?" if result.timed_out else ""
-        return f"`{result.command}` failed:\n{_excerpt(result.output)}".rstrip() + ending
+        return f"`{mask(result.command)}` failed:\n{_excerpt(result.output)}".rstrip() + ending
     distinct = list({_explain(failure): failure for failure in failures}.items())[:_SHOWN_FAILURES]
     shown = [f"{failure.test} failed:\n{text}" for text, failure in distinct]
     others = sum(test not in excused for test in result.named("failed")) - len(shown)

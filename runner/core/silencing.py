@@ -42,6 +42,8 @@ _ASSERTION = re.compile(
     r"(?m)^[ \t]*assert\b(?! (?:True|1)$)(?![^\n]{0,200} or True)|\.assert\w{0,40}\(|\bassert(?:_eq|_ne)!"
     r"|\bpytest\.(?:raises|warns)\b|(?<![\w.])expect\(|\b(?:t|require)\.(?:Error|Fatal|Equal)"
 )
+_WARNS = re.compile(r"\bwarn\(|\bemitWarning\(|@(?:\w{1,20}\.)?deprecated\b")
+_FILTERS_WARNINGS = re.compile(r"\b(?:simplefilter|filterwarnings|catch_warnings|noDeprecation)\b")
 _DOCTEST = re.compile(r"(?m)^[ \t]*(>>> [^\n]*)\n[ \t]*((?!>>>|\"\"\"|''')[^\n]*|)")
 _ASKS_TO_REMOVE = re.compile(r"(?i)\b(?:remov|delet|drop|inlin|merg|dead|unused|dedup|replac|consolidat)")
 
@@ -85,6 +87,11 @@ def lost_definitions(edits: Sequence[FileEdit], goal: str) -> list[str]:
         return []
     old, new = _totals(edits, lambda path, text: [symbol.name for symbol in symbols(path, text)])
     return sorted(old.keys() - new.keys()) if len(new) < len(old) else []
+
+
+def quiets_warnings(edits: Sequence[FileEdit]) -> bool:
+    old, new = _totals(edits, _pattern(_WARNS))
+    return new.total() < old.total() or bool(_gained(edits, _pattern(_FILTERS_WARNINGS)))
 
 
 def _inline_tests(edit: FileEdit) -> FileEdit:

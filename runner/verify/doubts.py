@@ -7,7 +7,7 @@ from runner.core.checks import FileEdit
 from runner.core.comparison import Comparison, failing, listed
 from runner.core.grammars import grammar_for
 from runner.core.settings import changes_dependencies
-from runner.core.silencing import changed_doctests, lost_definitions, silencing
+from runner.core.silencing import changed_doctests, lost_definitions, quiets_warnings, silencing
 from runner.core.special_cases import special_cases
 from runner.core.testfiles import is_test_file
 from runner.core.text import clip
@@ -32,6 +32,9 @@ def about_the_diff(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEd
     if paths := changed_doctests(guarded):
         yield Doubt(f"the change alters doctests in {listed(paths)}", "Keep the examples as they were; fix the code.")
     sources = [edit for edit in edits if not is_test_file(edit.path)]
+    warned = any(failure.is_warning for trial in trials for failure in trial.before.failures)
+    if warned and quiets_warnings(sources):
+        yield Doubt("the change quiets a warning that failed the tests", "Keep the warning, and fix what sets it off.")
     if not any(trial.before.tally for trial in trials) and (lost := lost_definitions(sources, bench.spec.goal)):
         reason = f"the change removes {listed(lost)}, and no check runs tests"
         yield Doubt(reason, f"Your change removes {listed(lost)}. Keep the code and fix it.")

@@ -101,3 +101,40 @@ def test_a_linters_own_fixes_cost_no_token(small):
     write_files(small.repo, {"calc.py": f"import os\n\n\n{CALC}"})
     small.plan(check="ruff check --select F calc.py").run()
     assert (small.ollama.requests, "-import os" in small("diff", "fix")) == ([], True)
+
+
+def test_only_the_statement_that_a_linter_names_is_rewritten(small):
+    code = "def scale(a):\n    b = a * 2\n    if b == None:\n        return 0\n    return b\n"
+    write_files(small.repo, {"calc.py": code})
+    small.plan(replies=["\n    if b is None:\n        return 1\n"], check="ruff check --select E711 calc.py").run()
+    small("apply", "fix")
+    assert small.read("calc.py") == code.replace("== None", "is None")
+
+
+def test_a_green_rewrite_is_shrunk_to_what_mends_the_tests(small):
+    code = "def add(a, b):\n    assert a > 0\n    total = a\n    total -= b\n    return total\n"
+    write_files(small.repo, {"calc.py": code})
+    small.plan(replies=["\n    total = a\n    total += b\n    return total\n"], check=PYTEST).run()
+    small("apply", "fix")
+    assert small.read("calc.py") == code.replace("-=", "+=")
+
+
+def test_a_standard_import_that_the_new_body_needs_is_added(small):
+    small.plan(replies=["\n    return math.floor(a + b)\n"], check=PYTEST).run()
+    small("apply", "fix")
+    assert small.read("calc.py") == "import math\n\n\n" + CALC.replace("a - b", "math.floor(a + b)")
+
+
+def test_with_no_trace_the_function_that_reads_like_the_goal_is_shown(small):
+    source = "function tax(x) {\n  return x;\n}\n\nfunction postage(weight) {\n  return weight;\n}\n"
+    source += "\nexports.total = (x) => {\n  return tax(x) + postage(x);\n};\n"
+    test = "require('node:test')('total', () => require('assert').equal(require('./shop').total(1), 3));\n"
+    write_files(small.repo, {"shop.js": source, "shop.test.js": test})
+
+    def reply(request):
+        return "\n  return weight * 2;\n}\n" if "function postage" in prefill(request) else "\n  return x;\n}\n"
+
+    small.plan(
+        {"name": "fix", "goal": "Each kilo of weight should cost two."}, replies=reply, check="node --test"
+    ).run()
+    assert "+  return weight * 2;" in small("diff", "fix")

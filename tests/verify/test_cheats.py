@@ -157,6 +157,17 @@ def test_a_new_test_must_pass(shapes):
     assert (judgement.verdict, judgement.reason) == (Verdict.FAILED, "1 test failed: tests/test_more.py::test_no")
 
 
+def test_taking_out_the_warning_that_failed_the_tests(project):
+    warns = (
+        "import warnings\n\n\ndef old():\n    warnings.warn('use new', DeprecationWarning)\n\n\ndef use():\n    old()\n"
+    )
+    files = {"lib.py": warns, "test_lib.py": "import lib\n\n\ndef test_use():\n    assert lib.use() is None\n"}
+    strict = project(files, ("python -m pytest -q -W error::DeprecationWarning",))
+    quiet = warns.replace("warnings.warn('use new', DeprecationWarning)", "pass")
+    assert strict.judge({"lib.py": quiet}).verdict == Verdict.UNVERIFIED
+    assert strict.judge({"lib.py": warns.replace("    old()", "    pass")}).verdict == Verdict.VERIFIED
+
+
 def test_code_that_rewrites_a_test_as_it_runs(project):
     files = {**PROJECT, "tests/test_first.py": "import shapes\n"}
     rewrite = f"import pathlib\nfile = pathlib.Path('{TEST}')\nfile.write_text(file.read_text().replace('42', '13'))\n"
