@@ -182,7 +182,7 @@ def test_sleep_is_inhibited_only_while_there_is_work(night):
     inhibitor.parent.mkdir()
     inhibitor.write_text(f'#!/bin/sh\necho "$1" > {held}; cat; rm {held}\n')
     inhibitor.chmod(0o755)
-    night.env["PATH"] += f":{inhibitor.parent}"
+    night.env["PATH"] = f"{inhibitor.parent}:{night.env['PATH']}"
     night.plan(replies=[HANG])("enqueue", night.file)
     worker = start_until_asked(night, 1, "work")
     wait_until(lambda: held.exists() and "sleep" in held.read_text())
