@@ -78,7 +78,7 @@ class Session(ExitStack):
 
     def _ask_the_model(self, question: str, audience: Audience) -> Answer:
         recalled = [
-            (clip(one.question, LONGEST_RECALLED), clip(one.answer, LONGEST_RECALLED))
+            (clip(mask(one.question), LONGEST_RECALLED), clip(one.answer, LONGEST_RECALLED))
             for one in self._answers[-EXCHANGES_RECALLED:]
         ]
         earlier = render("earlier", exchanges=recalled)

@@ -18,7 +18,7 @@ from runner.verify.verifier import Verifier
 def require_models(workshop: Workshop, scope: Scope) -> None:
     """A server that is down proves nothing: the queue will wait for it. A job may well need no model."""
     kinds = one_of_each_kind(Task.state.in_([State.WAITING, State.QUEUED]) & scope)
-    ladders = {task.spec.model for task, _ in kinds if not task.spec.prepare}
+    ladders = {task.spec.model for task, _ in kinds if task.spec.review or not task.spec.prepare}
     with suppress(ServerDown):
         for name in sorted({name for ladder in ladders for name in ladder or workshop.default_ladder()} - {SCRIPTED}):
             workshop.server.info(name)

@@ -35,6 +35,7 @@ _TOKEN = re2.compile(
     rb"|xox[abeprs]-[\w-]{10,}|sk-(?:ant|proj|live|svcacct)-[\w-]{16,}|sk-[A-Za-z0-9]{20,}"
     rb"|(?:[rs]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}|AIza[\w-]{35}|(?:npm|hf|gsk)_[A-Za-z0-9]{30,}"
     rb"|pypi-AgE[\w-]{20,}|SG\.[\w-]{20,}\.[\w-]{20,}|ya29\.[\w-]{20,}|AGE-SECRET-KEY-1[A-Z0-9]{20,}"
+    rb"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[rs]k_live_|AIza)[\w-]+\.\.\.[\w-]{6,}"  # cut by pytest
     rb"|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}|eyJ[\w-]{8,}\.eyJ[\w-]{4,}(?:\.[\w-]*)?)"
 )
 _URL_PASSWORD = re2.compile(rb"""://[^\s:/@"']*:([^\s/"',]+)@[\w\[${]""")
@@ -183,7 +184,7 @@ def _random_words(data: bytes) -> Iterator[Span]:
     encoded = {
         run
         for first, second in pairwise(runs)
-        if first[1] - first[0] >= 60 and not re.search(rb"[A-Za-z]{2}", data[first[1] : second[0]][:80])
+        if first[1] - first[0] >= 60 and _is_line_break(data[first[1] : second[0]][:80])
         for run in (first, second)
     }
     for start, end in runs:
@@ -191,6 +192,11 @@ def _random_words(data: bytes) -> Iterator[Span]:
             line = data[max(0, start - 60) : start + 8].rpartition(b"\n")[2]
             if not _DIGEST_LABEL.search(line):
                 yield start, end
+
+
+def _is_line_break(gap: bytes) -> bool:
+    """A real one or an escaped one, with no word beside it."""
+    return bool(re.search(rb"[\n\\]", gap)) and not re.search(rb"[A-Za-z]{2}", gap)
 
 
 def _is_random(value: bytes) -> bool:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from runner.core.secrets import MASK
-from tests.support.night import ADDS, DONE, FIX, call, command, write
+from tests.support.night import ADDS, DONE, FIX, PYTEST, call, command, write
 from tests.support.repos import write_files
 
 TOKEN = "ghp_" + "r8Kq2LmZ7xW4vB9nT3yH6cJ1dF5gS0aEuPiO"
@@ -70,6 +70,7 @@ def test_odd_arguments_are_sent_back(night):
         call("read_file", path="x" * 5000),
         call("read_file", path="\ud800"),
         call("read_file", path="."),
+        call("read_file", path="notes.txt", start_line=10**30, end_line=float("nan")),
         call("search", pattern="(a+)+$ \\1 ["),
         write("calc.py/inner", "x"),
         write("calc.py", "def broken(:\n"),
@@ -107,3 +108,10 @@ def test_runners_own_marks_are_not_written_back(night):
     marks = [command(f"echo '{MASK}' > settings.txt"), write("notes.txt", "one\n[… 4 characters cut …]\nthree\n")]
     night.plan(replies=[*marks, FIX]).run()
     assert night.show()["changed_files"] == ["calc.py"]
+
+
+def test_a_token_that_pytest_shortens_is_still_masked(night):
+    write_files(night.repo, {"test_key.py": f'KEY = "{TOKEN}"\n\n\ndef test_key():\n    assert KEY == "other"\n'})
+    night.plan(replies=[command(f"{PYTEST} test_key.py"), FIX]).run()
+    assert "AssertionError" in night.prompts[1]
+    assert TOKEN[-10:] not in night.prompts[1]
