@@ -14,6 +14,7 @@ from runner.core.splice import anatomy
 from runner.core.steps import Approach, Focus, Prompted
 
 LONGEST_FUNCTION = 120  # lines
+SHORT_FUNCTION = 20
 LONGEST_FILE = 80
 MOST_SUSPECTS = 3
 MOST_STATEMENTS = 10
@@ -101,12 +102,18 @@ def _for_complaint(locator: Locator, place: Place) -> Plan:
 
 
 def _repairs(locator: Locator, places: Sequence[Place]) -> Iterator[Plan]:
+    """A short function whole, then statement by statement; a long one costs too much to write out first."""
     likeliest, *others = places
-    yield _on(likeliest, "function")
-    if locator.baseline.has_failing_tests:
-        parts = anatomy(likeliest.path, locator.text(likeliest.path), likeliest.symbol)
-        statements = [index for index, line in enumerate(parts.body) if line.is_statement and line.tokens[0] != "}"]
-        yield from (_on(likeliest, "line", index) for index in statements[:MOST_STATEMENTS])
+    body = anatomy(likeliest.path, locator.text(likeliest.path), likeliest.symbol).body
+    statements = [index for index, line in enumerate(body) if line.is_statement and line.tokens[0] != "}"]
+    if hot := locator.hot_lines.get(likeliest):
+        # A fault comes at or before the line where it shows.
+        statements.sort(key=lambda index: max(hot - body[index].row - 1, 2 * (body[index].row + 1 - hot)))
+    lines = [
+        _on(likeliest, "line", index) for index in statements[:MOST_STATEMENTS] if locator.baseline.has_failing_tests
+    ]
+    whole = [_on(likeliest, "function")]
+    yield from (whole + lines if len(body) <= SHORT_FUNCTION or not hot else lines + whole)
     yield from (_on(place, "function") for place in others)
 
 

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from runner.agent.approaches import Plan
 from runner.agent.locate import Locator, Place
 from runner.agent.speaker import tokens_in
 from runner.agent.templates import render
+from runner.core.alignment import indent_of
 from runner.core.codelines import Line
 from runner.core.revision import Parts
 from runner.core.splice import anatomy
@@ -20,6 +23,7 @@ BRIEF = 1200  # characters; a docstring is cut to keep within it
 SHORTEST_DOCSTRING = 200
 LONGEST_FAILURE = 240
 PIECE_TOKENS = 80
+LINES_SHOWN = 14
 WANTS_NEW_SIGNATURE = re.compile(r"\b(?:arguments?|parameters?|keyword|signature|async)\b", re.IGNORECASE)
 LANGUAGES = {"py": "python", "js": "javascript", "mjs": "javascript", "ts": "typescript", "rs": "rust", "go": "go"}
 
@@ -45,32 +49,39 @@ def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> 
     symbol, parts = plan.place.symbol, anatomy(plan.path, text, plan.place.symbol)
     signature, body = _joined(parts.decorators + parts.signature), _joined(parts.body)
     bare = f"{signature}\n{body}".strip("\n")
-    head = _head(signature, parts, room=BRIEF - len(prompt("repair", bare)) - len(signature) - len(fence) - 20)
+    head = _head(signature, parts, room=BRIEF - len(prompt("repair", bare)) - len(f"{fence}\n{signature}") - 20)
     whole, longest = f"{head}\n{body}".strip("\n"), 2 * tokens_in(body) + 60
 
-    def focus(rest: str = "") -> Focus:
-        return Focus(label, symbol.qualified, symbol.start, plan.statement, rest)
+    focus = Focus(label, symbol.qualified, symbol.start, plan.statement)
+
+    def piece(text: str, before: str, rest: str, shown: str | None = None) -> Brief:
+        return Brief(text, replace(focus, before=before, rest=rest), f"{fence}\n{shown or before}", PIECE_TOKENS)
 
     if not prefilled:
-        return Brief(prompt("repair", whole), focus())
-    match plan.approach:
-        case "signature":
-            opening = re.match(r"[^(]*\(", _joined(parts.signature))
-            return Brief(
-                prompt("repair", whole), focus(body), f"{fence}\n{opening[0] if opening else ''}", PIECE_TOKENS
-            )
-        case "docstring":
-            indent = re.match(r"\s*", body.lstrip("\n"))
-            start = f'{fence}\n{signature}\n{indent[0] if indent else ""}"""'
-            return Brief(prompt("repair", whole), focus(body), start, PIECE_TOKENS)
-        case "line" | "finding":
-            before, rest = _joined(parts.body[: plan.statement]), _joined(parts.body[plan.statement :])
-            # Shown the wrong statement and not told what is wrong with it, a small model only copies it.
-            asked = prompt("write", "") if plan.approach == "line" else prompt("repair", whole)
-            return Brief(asked, focus(rest), f"{fence}\n{head}\n{before}".rstrip(), PIECE_TOKENS)
+        return Brief(prompt("repair", whole), focus)
+    if plan.approach == "signature":
+        return piece(prompt("repair", _opening(head, parts)), _joined(parts.signature).partition("(")[0] + "(", body)
+    if plan.approach == "docstring":
+        indent = indent_of(body.lstrip("\n"))
+        return piece(prompt("repair", _opening(head, parts)), f'{signature}\n{indent}"""', body)
+    if (at := plan.statement) is not None:
+        first = max(at - LINES_SHOWN // 2, 0) // LINES_SHOWN * LINES_SHOWN  # moves seldom, so that the cache holds
+        before, shown = (f"{head}\n{_joined(parts.body[start:at])}".rstrip() for start in (0, first))
+        around = f"{head}\n{_joined(parts.body[first : at + LINES_SHOWN // 2])}"
+        # Shown the wrong statement and not told what is wrong with it, a small model only copies it.
+        asked = prompt("write", "") if plan.approach == "line" else prompt("repair", around)
+        return piece(asked, before, _joined(parts.body[at:]), shown)
     if not parts.body or not locator.baseline.has_failing_tests or WANTS_NEW_SIGNATURE.search(f"{task} {failure}"):
-        return Brief(prompt("repair", whole), focus(), f"{fence}\n", longest + tokens_in(head))
-    return Brief(prompt("repair", bare), focus(), f"{fence}\n{head}", longest)
+        return Brief(prompt("repair", whole), focus, f"{fence}\n", longest + tokens_in(head))
+    return Brief(prompt("repair", bare), focus, f"{fence}\n{head}", longest)
+
+
+def _opening(head: str, parts: Parts) -> str:
+    """Enough of a function to say what it takes, returns and does."""
+    if len(parts.body) <= 2 * LINES_SHOWN:
+        return f"{head}\n{_joined(parts.body)}"
+    gap = indent_of(parts.body[0].text) + "..."
+    return "\n".join([head, _joined(parts.body[:LINES_SHOWN]), gap, _joined(parts.body[-LINES_SHOWN // 2 :])])
 
 
 def _head(signature: str, parts: Parts, room: int) -> str:
@@ -78,7 +89,7 @@ def _head(signature: str, parts: Parts, room: int) -> str:
     if not parts.docstring:
         return signature
     first, *others = _joined(parts.docstring).split("\n")
-    indent = first.removesuffix(first.lstrip())
+    indent = indent_of(first)
     lines = [first, *textwrap.indent(textwrap.dedent("\n".join(others)), indent).split("\n")] if others else [first]
     docstring = "\n".join(lines)
     if len(docstring) > max(room, SHORTEST_DOCSTRING) and others:

@@ -56,7 +56,7 @@ class CodeReader:
         if re.match(rf"\s*(?:{FENCE}\w|FINAL:)", text) or not self.prefill:
             return self._block(text)
         if self.focus.rest:
-            return self._with_piece(begun, text)
+            return self._with_piece(text)
         if begun and (margin := re.search(r"\n(?:}.*(?=\n)|(?=[^\s}]))", text)):
             return begun + text[: margin.end()]
         return self._block(self.prefill + text)
@@ -66,9 +66,9 @@ class CodeReader:
         wanted = re.compile(rf"\b{re.escape(function.rpartition('.')[2])}\b" if function else r"\S")
         return next(filter(wanted.search, code_blocks(text)), None)
 
-    def _with_piece(self, begun: str, text: str) -> str | None:
+    def _with_piece(self, text: str) -> str | None:
         """The model's first statement, between the code that it was given and the rest of the function."""
-        rest = self.focus.rest
+        begun, rest = self.focus.before, self.focus.rest
         piece = _first_statement(text, depth=self.approach == "signature")
         if piece is None:
             return None

@@ -38,6 +38,7 @@ class Locator:
         self.desk, self.baseline, self._suspects = desk, baseline, suspects
         self.words = set(re.findall(r"[A-Za-z_]\w*", desk.spec.goal))
         self.code_words = _code_words(desk.spec.goal)
+        self.hot_lines: dict[Place, int] = {}  # where in a function the failure shows; filled in with `places`
         self._texts: dict[str, str] = {}
 
     @cached_property
@@ -69,6 +70,7 @@ class Locator:
             for path, line, score in self._suspects()[:MOST_SUSPECTS]:
                 for place in self._at(path, line):
                     scores[place] = scores.get(place, 0) + score
+                    self.hot_lines.setdefault(place, line)
         if max(scores.values(), default=0) < REPORTED:
             for place, likeness in self._likenesses(list(scores)).items():
                 scores[place] = scores.get(place, 0) + ALIKE * likeness
@@ -116,8 +118,10 @@ class Locator:
                 if score := named + ASSERTED * (symbol.name in asserted):
                     scores[Place(path, symbol)] += score
         raised = [frame for failure in failures for frame in failure.frames[-1:]]
-        lines = raised if failures else self.baseline.mentions
-        for place in dict.fromkeys(place for line in lines for place in self._at(*line)):
+        for path, line in raised if failures else self.baseline.mentions:
+            for place in self._at(path, line):
+                self.hot_lines.setdefault(place, line)
+        for place in self.hot_lines:
             scores[place] += REPORTED if self.complaints(place) else RAISED
         return {place: score for place, score in scores.items() if self.is_source(place.path)}
 

@@ -63,7 +63,8 @@ def _merge(tasks: Sequence[Task], tree: str, barred: Mapping[int, str]) -> Combi
 
 
 def _failure(merges: Sequence[Merge]) -> str | None:
-    """Why these tasks' checks reject the last tree. A failed task that is forced in has no check to keep."""
+    """Why these tasks' checks reject the last tree. A failed task that is forced in has none to keep, unless it
+    is a job's partial result."""
     judged = set()
     # Of tasks that share a check, one with installs runs it: the merged files may import what it installed.
     for task, _, _ in sorted(merges, key=lambda merge: not has_installs(installs_of(merge.task.id))):
@@ -71,7 +72,11 @@ def _failure(merges: Sequence[Merge]) -> str | None:
         # A job's own checks are about that task's change alone, such as that it touched only docstrings.
         spec = replace(task.spec, job_checks=())
         key = (spec.repo, spec.check, spec.expect, repr(spec.env), spec.mounts)
-        if key in judged or task.verdict == Verdict.FAILED or (task.change and tree == task.change[1]):
+        if task.verdict == Verdict.FAILED:
+            is_exempt = not task.spec.job_checks
+        else:
+            is_exempt = task.change is not None and tree == task.change[1]
+        if key in judged or is_exempt:
             continue
         judged.add(key)
         require_sandbox()

@@ -18,6 +18,7 @@ class Focus(Record, frozen=True):
     function: str | None = None
     line: int = 1
     piece: int | None = None  # where the model writes only one statement of the function: its position
+    before: str = ""  # the code that leads up to it
     rest: str = ""  # and the code from there on
 
 

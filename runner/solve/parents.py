@@ -4,11 +4,14 @@ from runner.sandbox.installs import inherit
 from runner.solve.belongings import installs_of
 from runner.store import queries
 from runner.store.tables import Task
-from runner.workspace.shadow import Shadow
+from runner.workspace.shadow import Conflict, Shadow
+
+
+class NoStart(Exception):
+    """The task must be skipped, for this reason."""
 
 
 def starting_tree(task: Task, shadow: Shadow) -> str:
-    """Raises Conflict where the parents' changes do not merge."""
     parents = [Task.get_by_id(parent) for parent in queries.parents([task.id])[task.id]]
     if not parents:
         return task.snapshot
@@ -18,7 +21,12 @@ def starting_tree(task: Task, shadow: Shadow) -> str:
     # Each ancestor's own change, once: merging the parents' whole results would set a shared ancestor against itself.
     tree = task.snapshot
     for ancestor in queries.with_ancestors(parents):
+        if not ancestor.succeeded:
+            raise NoStart(f"it needs {ancestor.name}, whose result has since been discarded or is being redone")
         if ancestor.change and ancestor.source.root == task.source.root:
             base, result = ancestor.change
-            tree = shadow.merge(base, tree, result)
+            try:
+                tree = shadow.merge(base, tree, result)
+            except Conflict as conflict:
+                raise NoStart(f"the tasks that it needs conflict in {', '.join(conflict.paths)}") from None
     return tree

@@ -21,13 +21,12 @@ from runner.core.text import clip
 from runner.llm.model import Model
 from runner.llm.scripted import Scripted
 from runner.solve.outcome import candidate, conclude, is_settled
-from runner.solve.parents import starting_tree
+from runner.solve.parents import NoStart, starting_tree
 from runner.solve.workshop import SCRIPTED, Workshop, bench_for
 from runner.store import queries
 from runner.store.claim import Claim
 from runner.verify.verifier import Verifier
 from runner.workspace.copies import lease
-from runner.workspace.shadow import Conflict
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,8 @@ def take_turn(claim: Claim, workshop: Workshop, stop: Event) -> Outcome | Again:
     if task.base is None:
         try:
             claim.set_base(starting_tree(task, solver.bench.shadow))
-        except Conflict as conflict:
-            return Outcome(Verdict.SKIPPED, f"the tasks that it needs conflict in {', '.join(conflict.paths)}")
+        except NoStart as why:
+            return Outcome(Verdict.SKIPPED, str(why))
     return solver.take_turn()
 
 

@@ -126,3 +126,13 @@ def test_in_a_monorepo_only_the_tasks_folder_may_change(night):
     night.plan(replies=script, repo=str(night.repo / "part"), check="grep -q new value.txt").run()
     assert "one\ntwo" in night.prompts[1]
     assert night.show()["changed_files"] == ["part/value.txt"]
+
+
+def test_a_child_never_starts_without_a_grandparents_change(night):
+    tasks = [task("top"), task("left", needs=["top"]), task("right"), task("end", needs=["left", "right"])]
+    scripts = replies(top=[write("t", "t")], left=[write("l", "l")], right=[command("rm notes.txt")])
+    night.plan(*tasks, replies=scripts, check="true").run(code=3)
+    night("discard", "top")
+    night("approve", "a1")
+    night("resume")
+    assert (night.show("end")["verdict"], "top" in night.show("end")["reason"]) == ("skipped", True)

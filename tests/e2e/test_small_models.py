@@ -65,7 +65,7 @@ def test_a_missing_statement_is_put_in_and_the_rest_kept(small):
     small.plan(replies=reply, check=PYTEST).run()
     small("apply", "fix")
     assert small.read("calc.py") == CLAMP.replace("        return", "        if value > 9: value = 9\n        return")
-    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["function", "line", "line"]
+    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["function", "line"]
 
 
 def test_samples_differ_and_stop_with_the_corrections(small):
