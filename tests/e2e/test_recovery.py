@@ -38,7 +38,9 @@ def test_a_stopped_task_goes_on_from_its_last_step(night, number, code):
 def test_a_command_that_was_cut_off_is_redone_from_its_checkpoint(night):
     slow = command("echo once >> notes.txt; sleep 2")
     worker = start_until_asked(night.plan(replies=[slow, FIX]), 1)
-    wait_until(lambda: any("once" in file.read_text() for file in night.home.glob("shadows/*/copies/*/files/notes.txt")))
+    wait_until(
+        lambda: any("once" in file.read_text() for file in night.home.glob("shadows/*/copies/*/files/notes.txt"))
+    )
     worker.kill()
     night("resume")
     assert night("diff", "fix").count("+once") == 1
