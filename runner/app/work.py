@@ -13,7 +13,7 @@ from runner.app.notify import notifying
 from runner.app.preflight import checks_that_cannot_run, require_models
 from runner.app.progress import Progress, Watcher
 from runner.core.errors import RunnerError, UsageError
-from runner.core.states import State
+from runner.core.states import State, Verdict
 from runner.llm.errors import ServerDown
 from runner.queue.presence import live_workers
 from runner.queue.recovery import recover_orphans
@@ -109,8 +109,10 @@ def _end_overtime(workshop: Workshop, scope: queries.Scope) -> None:
 
 def _end_with_its_best(task: Task) -> None:
     with database.atomic():
-        if Task.get_by_id(task.id).fence == task.fence:  # no other worker has taken it since
-            transitions.finish(task, conclude([History(steps) for steps in queries.attempts(task).values()]))
+        outcome = conclude([History(steps) for steps in queries.attempts(task).values()])
+        awaits_review = task.spec.review and outcome.verdict == Verdict.VERIFIED
+        if not awaits_review and Task.get_by_id(task.id).fence == task.fence:  # no other worker has taken it since
+            transitions.finish(task, outcome)
 
 
 def _is_past(moment: float | None) -> bool:

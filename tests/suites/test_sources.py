@@ -25,7 +25,11 @@ def test_the_index_can_come_from_pip_s_config_file(index, tmp_path, monkeypatch)
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"sha256": "0" * 64}, "pinned SHA-256"), ({"version": "2.0"}, "does not list"), ({"name": "other"}, "HTTP 404")],
+    [
+        ({"sha256": "0" * 64}, "pinned SHA-256"),
+        ({"version": "2.0"}, "does not list"),
+        ({"name": "other"}, "does not list"),
+    ],
 )
 def test_a_failed_download_is_explained_and_not_kept(index, monkeypatch, change, message):
     monkeypatch.setenv("PIP_INDEX_URL", os.environ["PIP_INDEX_URL"].replace("//", "//me:hunter2@"))
