@@ -35,7 +35,7 @@ def evaluate(
 ) -> None:
     """Run a suite as a batch, and score it.
 
-    SUITE is smoke, chores, wild, functions, a suite file, or an earlier eval (b2) to finish or show again.
+    SUITE is smoke, chores, refactors, wild, functions, a suite file, or an earlier eval (b2) to finish or show again.
     After an interruption, the same command goes on where it stopped.
 
     \b

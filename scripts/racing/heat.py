@@ -37,11 +37,12 @@ class Heat:
     url: str
     share: Path  # a folder that holds the meter's socket
     scratch: Path  # emptied after the heat
+    job: dict[str, object]  # the task's `uses` and `with`, for runner alone
     _longest_check: float = 0.0
 
     @property
     def checks(self) -> tuple[str, ...]:
-        return self.bench.spec.check or ()
+        return (*self.bench.spec.job_checks, *(self.bench.spec.check or ()))
 
     def failure(self, tree: str) -> CheckResult | None:
         """The first visible check that fails. Ask about `base` first: that says how long the others may take."""

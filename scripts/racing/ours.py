@@ -51,7 +51,7 @@ def runner(heat: Heat) -> list[Ending]:
 def _task(heat: Heat) -> dict[str, object]:
     spec = heat.bench.spec
     given = {"files": spec.files, "check": spec.check, "may_edit_tests": spec.may_edit_tests, "mounts": spec.mounts}
-    keys = {key: list(values) for key, values in given.items() if values}
+    keys = {key: list(values) for key, values in given.items() if values} | heat.job
     return {"name": "task", "goal": spec.goal, "repo": spec.repo, "env": spec.env, "on_ask": "deny", **keys}
 
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 import msgspec
+import yaml
 
 from runner.app.evaluate.hidden import run_hidden_check
 from runner.app.evaluate.suite import Suite, scoring_of
@@ -36,6 +37,7 @@ class Entry:
     suite: Suite
     task: TaskSpec
     contender: str
+    job: dict[str, object]
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -47,20 +49,29 @@ def schedule(suites: Sequence[Suite], contenders: Sequence[str], peer_subset: in
     rounds = zip_longest(*([(suite, task) for task in suite.tasks] for suite in suites))
     for number, (suite, task) in enumerate(pair for pairs in rounds for pair in pairs if pair):
         _require_fit(task)
+        job = _job_keys(suite, task)
         names = [name for name in contenders if name not in PEERS or peer_subset is None or number < peer_subset]
         for place in range(len(names)):
-            yield Entry(suite, task, names[(number + place) % len(names)])
+            yield Entry(suite, task, names[(number + place) % len(names)], job)
 
 
 def _require_fit(task: TaskSpec) -> None:
     scoring = scoring_of(task)
-    if not task.check or not scoring.hidden_check or task.needs or task.job:
-        raise UsageError(
-            f"{task.name} cannot be raced: it must have `check` and `hidden_check`, not `needs` or `uses`."
-        )
+    if not task.check or not scoring.hidden_check or task.needs:
+        raise UsageError(f"{task.name} cannot be raced: it must have `check` and `hidden_check`, and not `needs`.")
     root, subdir = locate(Path(task.repo))
     if subdir or (scoring.hidden_files and Path(scoring.hidden_files).is_relative_to(root)):
         raise UsageError(f"{task.name} cannot be raced: its repo must stand alone, with its hidden_files outside it.")
+
+
+def _job_keys(suite: Suite, task: TaskSpec) -> dict[str, object]:
+    """As written in the suite, since a loaded task keeps only the commands that were made from them."""
+    if not task.job:
+        return {}
+    for entry in yaml.load(suite.file.read_bytes(), yaml.BaseLoader)["tasks"]:
+        if task.builtin_job and entry.get("name") == task.name and "uses" in entry:
+            return {key: entry[key] for key in ("uses", "with") if key in entry}
+    raise UsageError(f"{task.name} cannot be raced: give it its own `name` and a built-in `uses`, and no `for_each`.")
 
 
 @dataclass(frozen=True)
@@ -79,7 +90,9 @@ class Track:
             origin = Origin(entry.task.repo, "", entry.suite.search_path, ignored)
             with self.meter.turn(self.cap) as clock:
                 bench = Bench(shadow, origin, entry.task, None, True, NoCache(), clock.over)
-                heat = Heat(bench, base, clock, self.model, self.meter.context, self.meter.url, self.share, scratch)
+                heat = Heat(
+                    bench, base, clock, self.model, self.meter.context, self.meter.url, self.share, scratch, entry.job
+                )
                 endings = CONTENDERS[entry.contender](heat)
             finish = _judge(bench, base, clock)
             return Result(*entry.key, finish(endings[-1]), finish(endings[0]) if entry.contender in PEERS else None)

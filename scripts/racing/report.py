@@ -12,6 +12,7 @@ from scripts.racing.results import Finish, Result, Settings
 Finishes = dict[tuple[str, str], Finish]  # by suite and task
 Measure = Callable[[Sequence[Finish]], float]
 RESAMPLES = 2000
+LEAST_TO_RESAMPLE = 10  # tasks; with fewer, a bootstrap gives intervals that are far too narrow
 WITH_RESTARTS = " with restarts"
 
 
@@ -19,7 +20,8 @@ def report(settings: Settings, results: Sequence[Result]) -> str:
     field = _field(results)
     about = (
         f"{settings.model} (digest {settings.digest[:12]}), a window of {settings.context} tokens, {settings.cap:g} s "
-        f"for a task, the `{settings.part}` part, seed {settings.seed}; {settings.machine}. Intervals are 95%."
+        f"for a task, the `{settings.part}` part, seed {settings.seed}; {settings.machine}. Intervals are 95%; "
+        f"rates and ratios on fewer than {LEAST_TO_RESAMPLE} tasks have none."
     )
     if replayed := sum(result.finish.usage.replayed for result in results):
         about += f" **{replayed} replies were replayed from a recording.**"
@@ -52,7 +54,7 @@ def _scores(field: dict[str, Finishes]) -> str:
         return [
             name,
             _share(solved(finishes), len(finishes)),
-            f"{per_hour(finishes):.1f} {_interval(rates)}" if solved(finishes) else "0",
+            f"{per_hour(finishes):.1f}{_interval(rates)}" if solved(finishes) else "0",
             _share(len(claims) - solved(claims), len(claims)),
             f"{sum(finish.seconds for finish in finishes):.0f} s",
         ]
@@ -69,18 +71,20 @@ def _ratios(field: dict[str, Finishes]) -> str:
             variants = [[side[task] for task in tasks] for side in (theirs, field.get(name + WITH_RESTARTS, theirs))]
             mine = [ours[task] for task in tasks]
             counts = f"{solved(mine)} to {max(map(solved, variants))}"
+            rates = f"{per_hour(mine):.1f} to {max(map(per_hour, variants)):.1f}"
             ratios = (_ratio(measure, mine, max(variants, key=measure)) for measure in (solved, per_hour))
-            rows.append([name, str(len(tasks)), counts, *ratios])
-    return _table(["runner against", "shared tasks", "solved", "ratio of solved", "ratio per hour"], rows)
+            rows.append([name, str(len(tasks)), counts, rates, *ratios])
+    heads = ["shared tasks", "solved", "correct per hour", "ratio of solved", "ratio per hour"]
+    return _table(["runner against", *heads], rows)
 
 
 def _ratio(measure: Measure, mine: Sequence[Finish], theirs: Sequence[Finish]) -> str:
     """Paired: each resample takes the same tasks from both."""
     if not measure(theirs):
-        return "none: it solved nothing"
+        return "-"
     pairs = ([measure([side[index] for index in draw]) for side in (mine, theirs)] for draw in _draws(len(mine)))
     ratios = (above / below if below else math.inf for above, below in pairs if above or below)
-    return f"{measure(mine) / measure(theirs):.2f} {_interval(ratios, digits=2)}"
+    return f"{measure(mine) / measure(theirs):.2f}{_interval(ratios, digits=2)}"
 
 
 def _by_suite(field: dict[str, Finishes]) -> str:
@@ -128,13 +132,14 @@ def _rows(field: dict[str, Finishes], row: Callable[[str, list[Finish]], list[st
 
 def _draws(size: int) -> Iterator[list[int]]:
     rng = random.Random(0)
-    return (rng.choices(range(size), k=size) for _ in range(RESAMPLES))
+    return (rng.choices(range(size), k=size) for _ in range(RESAMPLES if size >= LEAST_TO_RESAMPLE else 0))
 
 
 def _interval(values: Iterable[float], digits: int = 1) -> str:
-    ordered = sorted(values)
+    if not (ordered := sorted(values)):
+        return ""
     tail = len(ordered) // 40
-    return f"({ordered[tail]:.{digits}f} to {ordered[-1 - tail]:.{digits}f})".replace("inf", "∞")
+    return f" ({ordered[tail]:.{digits}f} to {ordered[-1 - tail]:.{digits}f})".replace("inf", "∞")
 
 
 def _share(count: int, total: int) -> str:

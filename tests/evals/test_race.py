@@ -79,6 +79,18 @@ def test_runner_and_the_loops_solve_a_task_and_the_race_resumes(race):
     assert "Use the same settings" in race("runner", cap=5, code=2)
 
 
+def test_runner_gets_the_job_and_a_rival_gets_its_words_and_its_check(race):
+    job = {"uses": "replace", "with": {"language": "python", "pattern": "$A - $B", "rewrite": "$A + $B"}}
+    suite = race.folder / "suite.yaml"
+    [task] = yaml.safe_load(suite.read_text())["tasks"]
+    suite.write_text(yaml.safe_dump({"tasks": [task | job]}))
+    leaves_a_match = "```python\ndef add(a, b):\n    return a - -b\n```"
+    race.answer(lambda request: RIGHT if request["options"]["seed"] else leaves_a_match)
+    race("runner,loop-a")
+    outcomes = {name: (each.finish.solved, each.finish.usage.calls) for name, each in race.results.items()}
+    assert outcomes == {"runner": (True, 0), "loop-a": (True, 2)}
+
+
 def test_the_hidden_check_is_the_judge(race):
     race.answer(lambda request: OVERFITTED)
     assert "false-verified" in race("loop-a")

@@ -74,6 +74,12 @@ def test_ratios_are_taken_on_shared_tasks_against_the_peer_at_its_best():
     theirs = [Result("s", str(task), "aider", finish(task < 2, 60), finish(task < 1, 10)) for task in range(4)]
     idle = [Result("s", "0", "mini", finish(False, 60), finish(False, 5))]
     printed = report(Settings("m", "d", 60, 8192, "report", 0, "here"), ours + theirs + idle)
-    assert "| aider | 4 | 4 to 2 | 2.00 (1.00 to ∞) | 4.00 (1.33 to ∞) |" in printed
-    assert "| mini | 1 | 1 to 0 | none: it solved nothing |" in printed
-    assert "| runner | 4/8, 50% (22% to 78%) | 180.0 (" in printed
+    assert "| aider | 4 | 4 to 2 | 360.0 to 90.0 | 2.00 | 4.00 |" in printed
+    assert "| mini | 1 | 1 to 0 | 360.0 to 0.0 | - | - |" in printed
+    assert "| runner | 4/8, 50% (22% to 78%) | 180.0 |" in printed
+
+    sides = (("runner", 10), ("loop-a", 20))
+    enough = [Result("s", str(task), name, finish(task < 6, seconds)) for task in range(12) for name, seconds in sides]
+    printed = report(Settings("m", "d", 60, 8192, "report", 0, "here"), enough)
+    assert "| 1.00 (1.00 to 1.00) | 2.00 (2.00 to 2.00) |" in printed
+    assert "| runner | 6/12, 50% (25% to 75%) | 180.0 (" in printed

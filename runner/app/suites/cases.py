@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,6 +27,7 @@ class Case:
     hidden_check: str
     repo: Files
     hidden: Files
+    more_keys: Mapping[str, Any] = field(default_factory=dict)  # of its task
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def store(plan: Plan) -> None:
         if case:
             write_files(draft / "repo", case.repo)
             write_files(draft / "hidden", case.hidden)
-            keys = {"goal": case.goal, "check": case.check, "hidden_check": case.hidden_check}
+            keys = {"goal": case.goal, "check": case.check, "hidden_check": case.hidden_check, **case.more_keys}
         (draft / "task.json").write_bytes(msgspec.json.encode(keys))
 
 

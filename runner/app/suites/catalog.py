@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import yaml
 
-from runner.app.suites import chores, functions, wild
+from runner.app.suites import chores, functions, refactors, wild
 from runner.app.suites.cases import Plan, digest, staged, store, stored_task, suites_folder
 from runner.core import paths
 from runner.core.errors import UsageError
@@ -17,6 +17,7 @@ from runner.workspace.source import locate
 
 _PLANNERS: dict[str, Callable[[Path, int], list[Plan]]] = {
     "chores": chores.plans,
+    "refactors": refactors.plans,
     "wild": wild.plans,
     "functions": functions.plans,
 }

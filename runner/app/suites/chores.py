@@ -1,11 +1,10 @@
 """The `chores` suite. A clean project is the reference solution of all its tasks; each task undoes a part of it."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
@@ -29,7 +28,7 @@ class Edit(Data, frozen=True):
 
 class Chore(Data, frozen=True):
     name: str
-    kind: Literal["fix", "feature", "annotate", "lint", "deprecation", "refactor", "tests"]
+    kind: str  # a limit spreads its tasks over the kinds
     part: Part
     goal: str
     check: list[str] = []  # default: the project's
@@ -70,11 +69,14 @@ def load_projects(folder: Path) -> list[Project]:
 
 def plans(folder: Path, seed: int) -> list[Plan]:
     """The seed only orders these tasks."""
-    return [_plan(project, chore) for project in load_projects(folder) for chore in project.chores.tasks]
+    return [
+        plan(project, chore, partial(make_case, project, chore))
+        for project in load_projects(folder)
+        for chore in project.chores.tasks
+    ]
 
 
-def _plan(project: Project, chore: Chore) -> Plan:
-    make = partial(make_case, project, chore)
+def plan(project: Project, chore: Chore, make: Callable[[], Case]) -> Plan:
     return Plan(f"{project.name}-{chore.name}", chore.part, project.name, chore.kind, make(), make)
 
 
