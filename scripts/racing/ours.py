@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from functools import partial
 
 import yaml
 
@@ -42,10 +41,13 @@ def runner(heat: Heat) -> list[Ending]:
         process.kill()
     if process.wait() == BAD_USAGE or log.read_text().startswith("Traceback"):
         raise RunnerError(f"runner did not start:\n{log.read_text()}")
-    look = partial(subprocess.check_output, env=env, stderr=subprocess.PIPE)
-    if not (tasks := json.loads(look([*RUNNER, "status", "--json"]))):  # the cap came before it had queued anything
+
+    def look(*arguments: str) -> bytes:
+        return subprocess.check_output([*RUNNER, *arguments], env=env, stderr=subprocess.PIPE)
+
+    if not (tasks := json.loads(look("status", "--json"))):  # the cap came before it had queued anything
         return [Ending(heat.base, False, seconds)]
-    return [Ending(_patched(heat, look([*RUNNER, "diff", "1"])), tasks[0]["verdict"] == Verdict.VERIFIED, seconds)]
+    return [Ending(_patched(heat, look("diff", "1")), tasks[0]["verdict"] == Verdict.VERIFIED, seconds)]
 
 
 def _task(heat: Heat) -> dict[str, object]:
