@@ -70,11 +70,13 @@ def _for_small(locator: Locator) -> Iterator[Plan]:
         return
     yield from _linter_fixes(locator)
     complained_of = [place for place in locator.places if locator.complaints(place)]
+    # With no red check to reject a wrong guess, only the user can say which function is meant.
+    suspects = [place for place in locator.places if locator.baseline.red or place.symbol.name in locator.words]
     if places := _usable(locator, complained_of):
         cheapest = [_for_complaint(locator, place) for place in places]
         yield from cheapest
         yield from (_on(plan.place, "function") for plan in cheapest if plan.place and plan.approach == "finding")
-    elif places := _usable(locator, locator.places[:MOST_SUSPECTS]):
+    elif places := _usable(locator, suspects[:MOST_SUSPECTS]):
         yield from _repairs(locator, places)
     else:
         yield _without_a_function(locator)

@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import PurePosixPath
 
 from runner.agent.desk import Desk
 from runner.core.checks import Baseline
 from runner.core.errors import Rejected
-from runner.core.findings import complaints_about
+from runner.core.findings import complaints_by_file
 from runner.core.likeness import likenesses
 from runner.core.outline import Symbol, symbols
 from runner.core.testfiles import is_test_file
@@ -96,8 +95,13 @@ class Locator:
 
     def complaints(self, place: Place) -> list[tuple[int, str]]:
         """What a linter or type checker says of a function, by line."""
-        output = "\n".join(result.output for result in self.baseline.results if result.red and not result.tally)
-        return complaints_about(output, PurePosixPath(place.path).name, range(place.symbol.start, place.symbol.end + 1))
+        in_file = self._complaints.get(place.path.rpartition("/")[2], ())
+        return [(line, text) for line, text in in_file if place.symbol.start <= line <= place.symbol.end]
+
+    @cached_property
+    def _complaints(self) -> dict[str, list[tuple[int, str]]]:
+        results = self.baseline.results
+        return complaints_by_file("\n".join(result.output for result in results if result.red and not result.tally))
 
     def is_source(self, path: str) -> bool:
         return self.desk.may_change(path) and not is_test_file(path)

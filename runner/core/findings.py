@@ -71,14 +71,13 @@ def findings(output: str) -> Counter[str]:
     return Counter(_POSITION.sub("", complaint, count=1) for complaint in _complaints(output))
 
 
-def complaints_about(output: str, name: str, lines: Container[int]) -> list[tuple[int, str]]:
-    """Each line, among `lines` of a file called `name`, that the output complains of, with the complaint."""
-    places = ((_PLACE.match(complaint), complaint) for complaint in _complaints(output))
-    return [
-        (int(place[2]), complaint.partition(" ")[2])
-        for place, complaint in places
-        if place and posixpath.basename(place[1]) == name and int(place[2]) in lines
-    ]
+def complaints_by_file(output: str) -> dict[str, list[tuple[int, str]]]:
+    """Each complaint with its line, under its file's bare name: tools spell the folders in their own ways."""
+    found: dict[str, list[tuple[int, str]]] = {}
+    for complaint in _complaints(output):
+        if place := _PLACE.match(complaint):
+            found.setdefault(posixpath.basename(place[1]), []).append((int(place[2]), complaint.partition(" ")[2]))
+    return found
 
 
 def _complaints(output: str) -> Iterator[str]:
