@@ -27,7 +27,7 @@ CALL = Call("run_command", {"command": "pip install tomli"})
 CHECKS = (CheckSummary("pytest", True, 0, 1.5, "1 passed"),)
 STEPS = [
     steps.Began("model", TREE),
-    steps.Prompted("function", "why", (Message("user", "Do it \udcff."),), TREE, 0.2, steps.Focus("a.py", "f")),
+    steps.Prompted("function", "why", (Message("user", "Do it \udcff."),), TREE, focus=steps.Focus("a.py", "f")),
     steps.Faulted("no reply", 1.0),
     steps.Replied(Reply("", (CALL,), prompt_tokens=9, generated_tokens=3), (CALL,)),
     steps.Launched("pip install tomli"),
