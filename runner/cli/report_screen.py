@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 
-from runner.app.report import is_shown_whole
+from runner.app.report import MOST_IDS, is_shown_whole
 from runner.cli import wording
 from runner.cli.output import COLOURS, echo, one_line, say
 from runner.cli.screen import Entry, Section, fitted, in_full, rows_taken
@@ -43,10 +43,11 @@ def _section(kind: str, groups: Sequence[Row]) -> Section:
 def _request(group: Row) -> Entry:
     request, tasks = group["approval"], group["tasks"]
     who = _who(tasks)
-    why = f"{wording.names(tasks)}: {request['why']}"
+    why = request["why"] if len(tasks) == 1 else f"{wording.names(tasks)}: {request['why']}"
     if is_shown_whole(request["action"]):
         return Entry(f"{request['class']}, {who}: {request['action']}", why, group["command"], verbatim=True)
-    return Entry(f"{request['class']}, {who}", f"{why}\n{request['action']}", group["command"])
+    approve = f"runner approve {' '.join(request['ids'])}" if len(tasks) <= MOST_IDS else ""
+    return Entry(f"{request['class']}, {who}", f"{why}\n{request['action']}", group["command"], False, approve)
 
 
 def _failure(group: Row) -> Entry:

@@ -22,6 +22,7 @@ class Entry:
     detail: str = ""  # shown only where there is room for everything
     command: str = ""
     verbatim: bool = False  # the text is what its command approves: never cut or reflowed
+    command_once_read: str = ""  # takes the command's place where all the detail is shown
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def in_full(sections: Sequence[Section], width: int, most_detail: int | None = N
             detail = _wrapped(entry.detail, width, INDENT * 3)
             hidden = len(detail) - len(shown := detail[:most_detail])
             lines += shown + [f"{INDENT * 3}and {counted(hidden, 'more line')}"] * bool(hidden)
-            lines += [INDENT + _command(entry.command)] * bool(entry.command)
+            command = entry.command if hidden else entry.command_once_read or entry.command
+            lines += [INDENT + _command(command)] * bool(command)
         lines += [INDENT + _command(section.command)] * bool(section.command)
     return lines
 

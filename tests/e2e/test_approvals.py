@@ -30,7 +30,7 @@ def test_a_denial_goes_back_to_the_model(night):
 
 
 def test_in_ask_mode_an_edit_shows_its_diff(night):
-    night.plan(replies=[FIX, DONE], mode="ask").run(code=3)
+    assert "runner approve a1" in night.plan(replies=[FIX, DONE], mode="ask").run(code=3)
     assert "-    return a - b\n+    return a + b" in night.json("approvals")[0]["action"]
     night("approve", "a1")
     night("resume", "fix")
