@@ -1,12 +1,18 @@
 """Making untrusted text fit to show."""
 
 import re
+from collections.abc import Iterable
 
 # Controls, bidirectional overrides, zero-width marks and undecodable bytes: all can hide or disguise text.
 _HIDDEN = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff\ufff9-\ufffb"
     r"\ud800-\udfff\U000e0000-\U000e007f]"
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
+
+
+def without_colour(output: str) -> str:
+    return _COLOUR.sub("", output)
 
 
 def visible(text: str) -> str:
@@ -24,3 +30,8 @@ def clip(text: str, limit: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return ", ".join(ordered[:3]) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")

@@ -10,7 +10,7 @@ from runner.core.edits import view
 from runner.core.errors import Rejected
 from runner.core.policy import Kind, Ruling
 from runner.core.secrets import MASK, mask_output
-from runner.core.tallies import plain
+from runner.core.text import without_colour
 from runner.workspace.manifest import TooLarge
 from runner.workspace.source import branches, history
 
@@ -33,7 +33,7 @@ class RunCommand(Tool, frozen=True):
         done = desk.sandbox.run(
             self.command, timeout=limit, stop=desk.bench.stop, network=ruling.network, read_only=only_reads
         )
-        output = mask_output(plain(done.output), desk.spec.env)  # a colour code would hide a secret from the mask
+        output = mask_output(without_colour(done.output), desk.spec.env)  # a colour code would hide a secret
         report = [f"Timed out after {limit:g} s." if done.timed_out else f"Exit code {done.exit_code}.", output]
         if not only_reads:
             report.append(_keep_changes(desk, ruling))
