@@ -21,6 +21,7 @@ Value = TypeVar("Value")
 CHAT = "/api/chat"
 LOOKUPS = ("/api/tags", "/api/show", "/api/version")
 TICK = 0.02
+SETTLING = 6
 CUT_OFF = {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": "length"}
 
 
@@ -75,7 +76,13 @@ class Meter:
         messages = [{"role": "system", "content": secrets.token_hex(2)}, {"role": "user", "content": "Hi"}]
         request = {"model": self.model, "messages": messages, "options": {"num_predict": 1}}
         try:
-            (await self._client.post(CHAT, json=self._pinned(request))).raise_for_status()
+            try:
+                response = await self._client.post(CHAT, json=self._pinned(request), timeout=SETTLING)
+            except httpx.ReadTimeout:
+                # Ollama reads a long prompt to its end even after the client has left, unless the model is unloaded.
+                await self._client.post(CHAT, json={"model": self.model, "keep_alive": 0})
+                response = await self._client.post(CHAT, json=self._pinned(request))
+            response.raise_for_status()
         except httpx.HTTPError as error:
             raise RunnerError(f"The model server failed: {error!r}. The same command resumes the race.") from None
 
