@@ -10,7 +10,7 @@ from runner.app.combine import Combination, combine
 from runner.core.states import State, Verdict
 from runner.solve.belongings import shadow_of
 from runner.store import checkouts, queries, transitions
-from runner.store.tables import Batch, Source, Task
+from runner.store.tables import Task
 from runner.workspace.branch import Branch
 from runner.workspace.checkout import locked, write_checkout
 from runner.workspace.shadow import Conflict
@@ -27,11 +27,7 @@ class Applied:
 
 def verified_here(folder: Path) -> queries.Scope:
     """The unapplied verified results for the repository that holds `folder`, evals aside."""
-    root = str(locate(folder)[0])
-    here = Task.source.in_(Source.select(Source.id).where(Source.root == root))
-    return (
-        queries.READY_TO_APPLY & here & Task.batch.not_in(Batch.select(Batch.id).where(Batch.evaluation.is_null(False)))
-    )
+    return queries.READY_TO_APPLY & queries.NOT_AN_EVAL & queries.in_repository(str(locate(folder)[0]))
 
 
 def apply(scope: queries.Scope, *, force: bool = False, check: bool = True, branch: str | None = None) -> list[Applied]:
@@ -48,17 +44,17 @@ def apply(scope: queries.Scope, *, force: bool = False, check: bool = True, bran
             results += [
                 Applied(t.id, t.name, "nothing to do", idle[t.id]) for t in tasks if t.id in idle and t.id in named
             ]
-            tasks = [task for task in tasks if task.id not in idle]
-            barred = {task.id: why for task in tasks if (why := _objection(task, force=force))}
-            if tasks:
+            if due := [task for task in tasks if task.id not in idle]:
+                barred = {task.id: why for task in due if (why := _objection(task, force=force))}
+                # A task with no change of its own still ties its children to its parents.
+                tasks = [task for task in tasks if task.id not in idle or not task.change]
                 results += _commit(tasks, barred, check, branch) if branch else _write(tasks, barred, check)
     return results
 
 
 def rollback(scope: queries.Scope) -> list[Applied]:
     results = []
-    named = {task.id: task for task in queries.tasks(scope)}
-    for chosen in [task for task in reversed(queries.with_ancestors(named.values())) if task.id in named]:
+    for chosen in reversed(queries.parents_first(scope)):
         shadow = shadow_of(chosen)
         with locked(shadow):
             task = Task.get_by_id(chosen.id)  # another command may have held the lock

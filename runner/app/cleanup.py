@@ -35,7 +35,7 @@ def collect_garbage() -> int:
 
 def _live_trees(root: str) -> set[str]:
     """A discarded task keeps only its snapshot, for `retry`."""
-    here = Task.source.in_(Source.select(Source.id).where(Source.root == root))
+    here = queries.in_repository(root)
     kept = here & ~Task.discarded
     # Read in SQL: decoding every step of every task would take minutes.
     steps = Entry.select(_json(Entry.step, "$.tree")).join(Task).where(kept, Entry.attempt >= Task.first_kept)

@@ -46,19 +46,20 @@ def combine(tasks: Sequence[Task], onto: str, barred: Mapping[int, str], *, chec
 def _merge(tasks: Sequence[Task], tree: str, barred: Mapping[int, str]) -> Combination:
     combination = Combination([], dict(barred))
     parents = queries.parents(task.id for task in tasks)
-    for task in tasks:
-        if task.id in barred or not task.change:
-            continue
-        if missing := next((parent for parent in parents[task.id] if parent in combination.left_out), None):
-            combination.left_out[task.id] = f"it needs task {missing}, which was left out"
-            continue
-        base, result = task.change
-        try:
-            before, tree = tree, shadow_of(task).merge(base, tree, result)
-            combination.merges.append(Merge(task, before, tree))
-        except Conflict as conflict:
-            paths = ", ".join(conflict.paths)
-            combination.left_out[task.id] = f"it conflicts in {paths}: `runner retry {task.id} --fresh` redoes it"
+    lost = {number: number for number in barred}  # each with the task to blame
+    for task in (task for task in tasks if task.id not in barred):
+        if missing := next((lost[parent] for parent in parents[task.id] if parent in lost), None):
+            lost[task.id] = missing
+            if task.change:
+                combination.left_out[task.id] = f"it needs task {missing}, which was left out"
+        elif task.change:
+            base, result = task.change
+            try:
+                before, tree = tree, shadow_of(task).merge(base, tree, result)
+                combination.merges.append(Merge(task, before, tree))
+            except Conflict as conflict:
+                lost[task.id], paths = task.id, ", ".join(conflict.paths)
+                combination.left_out[task.id] = f"it conflicts in {paths}: `runner retry {task.id} --fresh` redoes it"
     return combination
 
 

@@ -1,17 +1,16 @@
 """The whole queue at a glance: what is happening now, and what ran when."""
 
 from collections import defaultdict
-from typing import Any
 
 import peewee
 
 from runner.app import views
+from runner.app.views import Row
 from runner.core.states import State
 from runner.queue.presence import live_workers
 from runner.store import queries
 from runner.store.tables import Entry, Task, database
 
-Row = dict[str, Any]
 NIGHT = 24 * 3600
 
 

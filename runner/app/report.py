@@ -5,11 +5,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import peewee
 
 from runner.app import approvals
+from runner.app.views import Row
 from runner.core import paths
 from runner.core.states import UNFINISHED, State, Verdict
 from runner.queue.presence import live_workers
@@ -17,7 +17,6 @@ from runner.store import queries
 from runner.store.tables import Batch, Source, Task, database
 from runner.workspace.shadow import Shadow
 
-Row = dict[str, Any]
 MOST_IDS = 12  # in a command to paste
 LONGEST_ACTION = 160
 _FROM_OUTCOME = ("tree", "evidence", "flags", "answer", "could_not_run")
@@ -25,15 +24,12 @@ _FROM_OUTCOME = ("tree", "evidence", "flags", "answer", "could_not_run")
 
 def current() -> queries.Scope:
     """Every task but evals, and those that came to nothing and have since been queued anew."""
-    evals = Batch.select(Batch.id).where(Batch.evaluation.is_null(False))
-    newest = (
-        Task.select(peewee.fn.MAX(Task.id))
-        .join(Source)
-        .where(Task.batch.not_in(evals))
-        .group_by(Source.root, Task.name)
-    )
+    # A name is unique only in its file, and `add` makes one from just the first words of a goal.
+    where_from = peewee.fn.COALESCE(Batch.file, peewee.fn.JSON_EXTRACT(Task.spec, "$.goal", "$.repo"))
+    newest = Task.select(peewee.fn.MAX(Task.id)).join(Batch).where(Batch.evaluation.is_null())
+    newest = newest.group_by(Task.name, where_from)
     worth_keeping = Task.state.in_(UNFINISHED) | Task.verdict.in_([Verdict.VERIFIED, Verdict.ANSWERED])
-    return Task.batch.not_in(evals) & (worth_keeping | Task.id.in_(newest))
+    return queries.NOT_AN_EVAL & (worth_keeping | Task.id.in_(newest))
 
 
 def since(moment: float) -> queries.Scope:
@@ -116,7 +112,7 @@ def _approval_groups(waiting: list[Row], rows: dict[int, Row]) -> Iterator[Row]:
     for same in approvals.grouped(waiting):
         ids, tasks = [one["id"] for one in same], [rows[one["task"]] for one in same]
         action = same[0]["action"]
-        command = _on(tasks, "review", "runner review")
+        command = _on(tasks, "review")
         if is_shown_whole(action) and len(ids) <= MOST_IDS:
             command = f"runner approve {' '.join(ids)}"
         request = {"ids": ids, "class": same[0]["class"], "action": action, "why": same[0]["why"]}
@@ -128,7 +124,7 @@ def _result_groups(by_kind: dict[str | None, list[Row]]) -> Iterator[Row]:
         # Flagged results first, since a short screen may cut the list.
         yield _group("verified", sorted(tasks, key=lambda task: not task["flags"]), _apply_command(tasks))
     if tasks := by_kind["unverified"]:
-        yield _group("unverified", tasks, _on(tasks, "review", "runner review"))
+        yield _group("unverified", tasks, _on(tasks, "review"))
     by_cause = defaultdict(list)
     for task in by_kind["failed"]:
         by_cause[task["reason"] if task["could_not_run"] else cause_of(task["reason"])].append(task)
@@ -148,17 +144,18 @@ def _apply_command(tasks: list[Row]) -> str:
         taken = Task.select().where(queries.any_named(batches), queries.READY_TO_APPLY)
         if taken.count() == len(tasks):
             return f"runner apply --verified {' '.join(batches)}"
-    return _on(tasks, "apply", "runner review")
+    return _on(tasks, "apply")
 
 
 def _failure_command(tasks: list[Row]) -> str:
     if tasks[0]["could_not_run"] or tasks[0]["label"] == Verdict.SKIPPED:
         return f"runner show {tasks[0]['id']}"  # a retry would end the same way
-    return _on(tasks, "retry", "runner review")
+    return _on(tasks, "retry")
 
 
-def _on(tasks: list[Row], verb: str, for_many: str) -> str:
-    return f"runner {verb} {' '.join(str(task['id']) for task in tasks)}" if len(tasks) <= MOST_IDS else for_many
+def _on(tasks: list[Row], verb: str) -> str:
+    ids = " ".join(str(task["id"]) for task in tasks)
+    return f"runner {verb} {ids}" if len(tasks) <= MOST_IDS else "runner review"
 
 
 def _group(kind: str, tasks: list[Row], command: str) -> Row:

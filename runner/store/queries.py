@@ -12,11 +12,12 @@ import peewee
 from runner.core.errors import UsageError
 from runner.core.states import UNFINISHED, State, Verdict
 from runner.core.steps import AnyStep
-from runner.store.tables import CLAIM_ORDER, Approval, Batch, Entry, Member, Need, Task, database
+from runner.store.tables import CLAIM_ORDER, Approval, Batch, Entry, Member, Need, Source, Task, database
 
 Scope = Any  # a condition on Task
 EVERYTHING: Scope = peewee.SQL("TRUE")
 READY_TO_APPLY: Scope = (Task.verdict == Verdict.VERIFIED) & Task.applied.is_null() & ~Task.discarded
+NOT_AN_EVAL: Scope = Task.batch.not_in(Batch.select(Batch.id).where(Batch.evaluation.is_null(False)))
 NUMBER = r"[0-9]{1,18}"
 
 
@@ -39,9 +40,14 @@ def in_batch(batch_id: int) -> Scope:
     return peewee.fn.EXISTS(Member.select().where(Member.batch == batch_id, Member.task == Task.id))
 
 
+def in_repository(root: str) -> Scope:
+    return Task.source.in_(Source.select(Source.id).where(Source.root == root))
+
+
 def in_begun_batches() -> Scope:
-    """Unfinished work that was once under way, with the rest of its batch."""
-    begun = Task.select(Task.batch).where(Task.started.is_null(False) | (Task.first_attempt > 0))
+    """Unfinished work that was once under way, or was asked for at once, with the rest of its batch."""
+    noted = Task.state.in_(UNFINISHED) & peewee.fn.EXISTS(Entry.select().where(Entry.task == Task.id))
+    begun = Task.select(Task.batch).where(Task.started.is_null(False) | noted)
     unfinished = Task.select(Task.batch).where(Task.state.in_(UNFINISHED), Task.batch.in_(begun)).distinct()
     batches = Member.batch.in_([task.batch_id for task in unfinished])
     return peewee.fn.EXISTS(Member.select().where(batches, Member.task == Task.id))
@@ -139,6 +145,11 @@ def with_ancestors(chosen: Iterable[Task]) -> list[Task]:
     order = TopologicalSorter(dict.fromkeys(sorted(graph), ()) | graph).static_order()
     known |= {task.id: task for task in tasks(among(Task.id, graph.keys() - known.keys()))}
     return [known[task_id] for task_id in order]
+
+
+def parents_first(scope: Scope) -> list[Task]:
+    chosen = {task.id: task for task in tasks(scope)}
+    return [task for task in with_ancestors(chosen.values()) if task.id in chosen]
 
 
 def _exists(scope: Scope) -> bool:

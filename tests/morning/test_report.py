@@ -100,6 +100,16 @@ def test_a_failure_is_forgotten_once_its_task_is_queued_anew(night):
     assert night.json("report", "b1")["counts"] == {"failed": 1}
 
 
+def test_a_failure_is_not_hidden_by_another_task_of_the_same_name(night):
+    stage(night, [ending("failed")])
+    night.file = night.folder / "other.yaml"
+    night.plan({"name": "task-1", "goal": "Do something else."})("enqueue", night.file)
+    for module in ("cart", "tax"):
+        night("add", f"Add type annotations to {module}.py")
+        night("cancel", "add-type-annotations-to")
+    assert night.json("report")["counts"] == {"failed": 1, "queued": 1, "cancelled": 2}
+
+
 def test_untrusted_text_stays_text(night):
     endings = [
         Question("unknown", HOSTILE, HOSTILE),
