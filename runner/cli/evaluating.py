@@ -9,10 +9,9 @@ import click
 
 from runner.cli import options
 from runner.cli.output import say, say_json, say_table, warn
-from runner.core.errors import UsageError
+from runner.cli.wording import Row
 from runner.core.text import counted
 
-Row = dict[str, Any]
 MOST_MISSES_SHOWN = 20
 
 
@@ -42,30 +41,16 @@ def evaluate(
     Example:
       runner eval chores --model qwen2.5-coder:7b --model qwen3-coder:30b
     """
-    from runner.app import work
-    from runner.app.evaluate import batch as batches
-    from runner.app.evaluate import sheets
+    from runner.app.evaluate import batch, running, sheets
     from runner.app.evaluate.junit import write_junit
-    from runner.app.evaluate.record import stored
     from runner.cli.progress import displayed
-    from runner.store.queries import in_batch
 
     if only_list:
         (say_json if as_json else _say_evals)(sheets.sheets())
         return
-    if earlier := batches.named_batch(against or ""):
-        sheets.scored(earlier)
-    elif against:
-        raise UsageError(f"--against takes a batch, such as b2, not {against!r}. `runner eval --list` shows them.")
-    batch = batches.named_batch(choices["suite"]) or batches.begin(batches.Choices(**choices), warn)
-    if not stored(batch).sheets:
-        with displayed(to_stderr=True) as show:
-            work.run(in_batch(batch.id), work.Shift(), show)
-        sheets.score(batch)
-    results = sheets.results(batch, earlier)
+    with displayed(to_stderr=True) as show:
+        results = running.evaluate(batch.Choices(**choices), against, warn, show)
     (say_json if as_json else _say_sheets)(results)
-    if earlier and not any(found["against"].endswith(f" in {against}") for found in results[0]["differences"]):
-        warn(f"{against} has no task in common with this eval, so there is nothing to compare.")
     if junit:
         write_junit(results, junit)
     if any(sheet["passed"] / sheet["total"] < (1 if sheet["scripted"] else least) for sheet in results):

@@ -107,3 +107,8 @@ def test_what_would_park_is_denied_and_a_scripted_miss_exits_1(night):
 def test_bad_usage_queues_nothing(night, arguments, message):
     assert message in night("eval", *arguments, code=2)
     assert night.json("status") == []
+
+
+def test_a_server_that_is_down_is_no_low_score(night):
+    night.ollama.down()
+    night("eval", "--model", MODEL, code=2)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-from runner.app.evaluate.sheets import Row
+from runner.app.views import Row
 from runner.core.errors import UsageError
 from runner.core.text import visible
 

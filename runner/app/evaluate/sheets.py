@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from threading import Event
-from typing import Any
 
 from msgspec.structs import replace
 
 from runner.app.evaluate.hidden import run_hidden_check
 from runner.app.evaluate.record import Evaluation, Run, as_data, stored
 from runner.app.evaluate.suite import scoring_of
+from runner.app.views import Row
 from runner.core.errors import RunnerError, UsageError
 from runner.core.scoring import Mark, Sheet, add_up, compare, unmet
 from runner.core.states import UNFINISHED
@@ -17,8 +17,6 @@ from runner.core.steps import Acted
 from runner.solve.workshop import bench_for
 from runner.store import queries
 from runner.store.tables import Batch, Task
-
-Row = dict[str, Any]
 
 
 def sheets() -> list[Row]:

@@ -22,9 +22,8 @@ class SourceText:
 
     def span(self, node: ast.expr | ast.stmt | ast.keyword) -> Span:
         assert node.end_lineno is not None and node.end_col_offset is not None
-        return self._offsets[node.lineno - 1] + node.col_offset, self._offsets[
-            node.end_lineno - 1
-        ] + node.end_col_offset
+        first, last = self._offsets[node.lineno - 1], self._offsets[node.end_lineno - 1]
+        return first + node.col_offset, last + node.end_col_offset
 
     def has_own_lines(self, node: ast.stmt) -> bool:
         """False for a statement beside a semicolon, or on the line of its `if`."""

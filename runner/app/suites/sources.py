@@ -10,7 +10,6 @@ from pathlib import Path
 import httpx
 import msgspec
 import platformdirs
-from unearth import PackageFinder
 
 from runner.app.suites.cases import staged, suites_folder
 from runner.core.errors import UsageError
@@ -41,6 +40,8 @@ def package_files(pin: Pin) -> dict[str, bytes]:
 
 
 def _download(pin: Pin) -> bytes:
+    from unearth import PackageFinder  # slow to import, and needed once
+
     # Messages leave the URL out: an index's address often holds a password.
     remedy = "Check the network and pip's index-url (or PIP_INDEX_URL), then try again."
     finder = PackageFinder(index_urls=filter(None, [_index_url()]), ignore_compatibility=True)
