@@ -14,6 +14,7 @@ from runner.app.taskfile.load import load_tasks, single_task
 from runner.core import paths
 from runner.core.spec import Origin, TaskSpec
 from runner.llm.catalogue import refuse_cloud
+from runner.store import queries, transitions
 from runner.store.batches import Planned, match_existing, write_batch
 from runner.workspace.shadow import Shadow
 from runner.workspace.source import locate
@@ -45,9 +46,15 @@ def enqueue_file(file: Path, *, model: Sequence[str] = (), again: bool = False, 
 
 def add_task(keys: Mapping[str, Any], folder: Path, *, again: bool = False) -> Enqueued:
     """`keys` are those of a task file; the name may be left out."""
-    name = "-".join(re.findall(r"[a-z0-9]+", str(keys.get("goal")).lower())[:WORDS_IN_A_NAME]) or "task"
+    name = "-".join(re.findall(r"[^\W_]{1,20}", str(keys.get("goal")).lower())[:WORDS_IN_A_NAME]) or "task"
     plan = make_plan(single_task({"name": name, **keys}, folder), (), snapshots())
     return Enqueued(write_batch(plan, None, again=again, evaluation=None), plan)
+
+
+def mark_begun(scope: queries.Scope) -> None:
+    """So that `resume` goes on with these tasks even if the run is stopped before its first step."""
+    if first := queries.next_in_line(scope):
+        transitions.note(first.id, "its batch has begun")
 
 
 def make_plan(specs: Sequence[TaskSpec], model: Sequence[str], take_snapshot: Snapshots) -> list[Planned]:

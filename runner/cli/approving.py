@@ -1,13 +1,13 @@
 """Commands for what waits on the user."""
 
 import sys
-from typing import Any
 
 import click
 
 from runner.cli import options, wording
 from runner.cli.output import reflowed, say, say_diff, say_json
 from runner.cli.queueing import how_to_go_on
+from runner.cli.wording import Row
 from runner.core.errors import UsageError
 
 
@@ -62,7 +62,7 @@ def deny(ids: tuple[str, ...], reason: str | None) -> None:
     _decide(ids, approved=False, reason=reason)
 
 
-def _say_approvals(found: list[dict[str, Any]]) -> None:
+def _say_approvals(found: list[Row]) -> None:
     from runner.app.approvals import grouped
 
     for group in grouped(found):
@@ -71,7 +71,7 @@ def _say_approvals(found: list[dict[str, Any]]) -> None:
         say(f"Next: runner approve {ids}, or runner deny {ids}\n")
 
 
-def say_request(group: list[dict[str, Any]]) -> None:
+def say_request(group: list[Row]) -> None:
     first = group[0]
     say(reflowed(f"{first['id']} {wording.names(group)} ({first['class']})"), colour="yellow", bold=True)
     say(reflowed(first["why"]))

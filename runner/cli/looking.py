@@ -4,13 +4,13 @@ import sys
 import time
 from collections import Counter
 from dataclasses import asdict
-from typing import Any
 
 import click
 
 from runner.cli import options, wording
 from runner.cli.details import label, say_effort, say_result
 from runner.cli.output import say, say_diff, say_json, say_table, warn
+from runner.cli.wording import Row
 from runner.core.text import counted
 
 ROWS_ON_A_TERMINAL = 40
@@ -42,7 +42,7 @@ def status(task: str | None, everything: bool, as_json: bool) -> None:
         say('The queue is empty. Next: runner run, or runner add "a goal"')
 
 
-def _say_status(rows: list[dict[str, Any]], *, everything: bool) -> None:
+def _say_status(rows: list[Row], *, everything: bool) -> None:
     shown = rows if everything or not sys.stdout.isatty() else rows[-ROWS_ON_A_TERMINAL:]
     say_table(
         [(str(row["id"]), row["name"], label(row), "(applied) " * row["applied"] + row["reason"]) for row in shown]
@@ -122,7 +122,7 @@ def diff(task: str, checkpoint: int | None, as_json: bool) -> None:
     from runner.app import views
     from runner.store import queries
 
-    patch = b"".join(views.diff(one, checkpoint) for one in queries.tasks(queries.named(task)))
+    patch = b"".join(views.diff(one, checkpoint) for one in queries.parents_first(queries.named(task)))
     if as_json:
         say_json({"diff": patch.decode(errors="replace")})
     elif not patch:
@@ -147,12 +147,12 @@ def checkpoints(task: str, as_json: bool) -> None:
     from runner.app import views
     from runner.store import queries
 
-    one = queries.one_task(task)
-    found = views.checkpoints(one)
+    found = {one.id: views.checkpoints(one) for one in queries.tasks(queries.named(task))}
     if as_json:
-        say_json(found)
-    elif found:
-        say_table([(str(row["number"]), row["verdict"] or "not checked", f"after {row['after']}") for row in found])
-        say(f"Next: runner diff {one.id} --checkpoint N, or runner retry {one.id} --checkpoint N")
-    else:
-        say(f"Task {one.id} has no checkpoints.")
+        say_json([row | {"task": number} for number, rows in found.items() for row in rows])
+        return
+    for number, rows in found.items():
+        say(f"Task {number} has {counted(len(rows), 'checkpoint')}.", bold=True)
+        if rows:
+            say_table([(str(row["number"]), row["verdict"] or "not checked", f"after {row['after']}") for row in rows])
+            say(f"Next: runner diff {number} --checkpoint N, or runner retry {number} --checkpoint N")

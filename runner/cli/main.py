@@ -52,7 +52,12 @@ class Commands(click.Group):
         except RunnerError as error:
             warn(f"Error: {error}")
             ctx.exit(error.exit_code)
-        except KeyboardInterrupt as interrupt:
+        except BrokenPipeError:  # click ends these quietly
+            raise
+        except OSError as error:
+            warn(f"Error: {error}. Check the folder that you are in, its permissions and the free disk space.")
+            ctx.exit(1)
+        except (KeyboardInterrupt, click.Abort) as interrupt:  # a prompt turns the one into the other
             warn("Interrupted. Nothing is lost: `runner resume` goes on with any work that was under way.")
             ctx.exit(128 + (interrupt.args[0] if interrupt.args else signal.SIGINT))
 
@@ -62,7 +67,11 @@ class Commands(click.Group):
                 formatter.write_dl([(f"{command.name:<11}", command.get_short_help_str(62)) for command in commands])
 
 
-@click.group(cls=Commands, commands=[command for commands in SECTIONS.values() for command in commands])
+@click.group(
+    cls=Commands,
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="runner")
 def cli() -> None:
     """Queue coding chores for a local model; review verified diffs in the morning.

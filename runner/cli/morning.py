@@ -58,15 +58,6 @@ def review(tasks: tuple[str, ...]) -> None:
     step_through(_scope(tasks))
 
 
-def say_ending(scope: "Scope") -> None:
-    """How `run`, `resume` and `work --drain` end."""
-    from runner.app.report import report
-    from runner.cli.report_screen import say_report
-
-    say()
-    say_report(report(scope))
-
-
 def _scope(tasks: tuple[str, ...]) -> "Scope":
     from runner.app.report import current
     from runner.store.queries import any_named

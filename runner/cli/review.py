@@ -15,6 +15,7 @@ from runner.cli.approving import say_request
 from runner.cli.details import say_result
 from runner.cli.output import echo, say, say_diff, warn
 from runner.cli.queueing import how_to_go_on
+from runner.cli.results import described
 from runner.cli.wording import Row
 from runner.core.errors import RunnerError
 from runner.core.states import State, Verdict
@@ -47,11 +48,13 @@ def step_through(scope: Scope) -> None:
             say("\n" + f"-- {number} of {len(items)} ".ljust(width, "-"), dim=True)
             if choices := show(item):
                 done[_choose(choices)] += 1
-    except (Quit, KeyboardInterrupt, EOFError):
+    except (Quit, EOFError):
         say()
-    say(f"\nReview over: {wording.tallied(done) or 'nothing decided'}." if items else "Nothing needs you.", bold=True)
-    if done.keys() & {"approved", "denied", "queued again"}:
-        say(how_to_go_on("runner resume"))
+    finally:
+        ending = f"\nReview over: {wording.tallied(done) or 'nothing decided'}."
+        say(ending if items else "Nothing needs you.", bold=True)
+        if done.keys() & {"approved", "denied", "queued again"}:
+            say(how_to_go_on("runner resume"))
 
 
 def _choose(choices: Mapping[str, Choice]) -> str:
@@ -114,7 +117,7 @@ def _apply(task: Task) -> str | None:
     results = apply(Task.id == task.id, force=task.verdict != Verdict.VERIFIED)
     for one in results:
         if one.id != task.id or one.result != "applied":
-            say(f"Task {one.id}, {one.name}: {one.result}" + (f", since {one.why}" if one.why else ""), colour="yellow")
+            say(described(one), colour="yellow")
     return None if any(one.result == "left out" for one in results) else "applied"
 
 

@@ -136,3 +136,21 @@ def test_a_child_never_starts_without_a_grandparents_change(night):
     night("approve", "a1")
     night("resume")
     assert (night.show("end")["verdict"], "top" in night.show("end")["reason"]) == ("skipped", True)
+
+
+def test_a_task_that_changed_nothing_still_ties_its_child_to_its_parent(night):
+    tasks = [task("top"), task("idle", needs=["top"], for_each=["x"]), task("end", needs=["idle"])]
+    scripts = replies(top=[write("notes.txt", "top\n")], idle=[], end=[write("end.txt", "x\n")])
+    night.plan(*tasks, replies=scripts, check="true").run()
+    write_files(night.repo, {"notes.txt": "mine\n"})
+    assert "end: left out, since it needs task 1" in night("apply", "end", code=1)
+    assert not (night.repo / "end.txt").exists()
+
+
+def test_a_batch_has_checkpoints_and_one_patch_with_parents_first(night):
+    scripts = replies(parent=[write("notes.txt", "first\n")], child=[write("notes.txt", "second\n")])
+    night.plan(task("child", needs=["parent"]), task("parent"), replies=scripts, check="true").run()
+    assert [(found["task"], found["number"]) for found in night.json("checkpoints", "b1")] == [(1, 1), (2, 1)]
+    (night.folder / "patch").write_text(night("diff", "b1"))
+    git(night.repo, "apply", str(night.folder / "patch"))
+    assert night.read("notes.txt") == "second\n"

@@ -1,9 +1,11 @@
 """Retrying, discarding, following and cleaning up."""
 
+import json
 import os
+import signal
 
 from tests.support.fake_ollama import MODEL, FakeModel, Say
-from tests.support.night import DONE, FIX, command, write
+from tests.support.night import ADDS, DONE, FIX, command, write
 from tests.support.repos import write_files
 
 
@@ -86,3 +88,15 @@ def test_the_service_is_installed_enabled_and_removed(night):
     assert "enable-linger" in calls.read_text()
     night("service", "uninstall")
     assert not unit.exists()
+
+
+def test_resume_goes_on_with_a_run_that_was_stopped_before_its_first_step(night):
+    night("add", "Left for tonight")
+    run = night.plan(replies=[FIX], check=f"sleep 1; {ADDS}").start("run", night.file)
+    assert "Queued" in run.stdout.readline()
+    run.send_signal(signal.SIGINT)
+    run.communicate()
+    assert run.returncode == 130
+    rows = json.loads(night.start("resume", "--json").communicate()[0])
+    assert [(row["name"], row["verdict"]) for row in rows] == [("fix", "verified")]
+    assert night.json("resume") == []

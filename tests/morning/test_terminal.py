@@ -1,6 +1,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -76,3 +77,19 @@ def test_a_terminal_that_is_not_utf_8(night):
     night.plan({"name": "名前", "goal": "直す"})
     night.env["PYTHONIOENCODING"] = "latin-1"
     assert "\\u540d" in Terminal(night, "run", night.file).finish(code=1)
+
+
+@pytest.mark.parametrize(("arguments", "prompt"), [(["approve"], "Approve?"), (["review"], "[q] quit")])
+def test_ctrl_c_at_a_prompt_exits_130_and_decides_nothing(night, arguments, prompt):
+    night.plan(replies=[command("rm notes.txt")]).run(code=3)
+    terminal = Terminal(night, *arguments)
+    terminal.expect(prompt)
+    terminal.process.send_signal(signal.SIGINT)
+    terminal.finish(code=130)
+    assert night.states() == {"fix": "parked"}
+
+
+def test_a_folder_that_is_gone_gives_no_traceback(night):
+    process = night.start("add", "Mend it", prelude="import os; os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')")
+    assert process.communicate()[1].startswith("Error: ")
+    assert process.returncode == 1
