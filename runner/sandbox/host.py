@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,9 +10,12 @@ from pathlib import Path
 from runner.core import paths
 from runner.core.spec import Origin
 from runner.sandbox.ignored import Ignored, sort_ignored
-from runner.sandbox.mounts import outermost
+from runner.sandbox.mounts import outermost, places_of
 from runner.sandbox.system import is_system, system_paths
 from runner.sandbox.toolchains import caches_by_manifest, own_files, own_programs, toolchain_paths
+
+_VENV_PARTS = {"bin", "lib", "lib64", "include", "share", "etc", "man", "pyvenv.cfg", "CACHEDIR.TAG"}
+_VENV_NOTES = {".gitignore", ".lock", ".project"}
 
 
 @dataclass(frozen=True)
@@ -53,40 +57,28 @@ def _survey(origin: Origin, ignored: Ignored, _version: object) -> Host:
     needed = [path for path in (*toolchains, *own_files()) if comes_from_host(path) and os.access(path, os.R_OK)]
     whole = outermost([*environments, *active, *needed, *ignored.generated])
     read_only = [path for path in whole if path not in (*environments, *active) and not is_system(path)]
-    exposed = [*whole, *system_paths()]
+    exposed = [*read_only, *environments, *active, *map(Path.resolve, system_paths())]
     return Host(
         search_path=search_path,
         environments=tuple(dict.fromkeys([*environments, *active])),
         read_only=tuple(read_only),
         generated=ignored.generated,
         outputs=ignored.outputs,
-        # The eval suites hold hidden checks.
-        hidden=tuple(
-            folder
-            for folder in (paths.home(), paths.shipped("evals"))
-            if os.access(folder, os.F_OK) and any(folder.is_relative_to(path) for path in exposed)
-        ),
+        hidden=tuple(own_places(exposed)),
     )
+
+
+def own_places(mounted: Sequence[Path]) -> list[Path]:
+    """Where these mounts would show runner's state, or its eval suites, which hold hidden checks and solutions."""
+    folders = [folder for folder in (paths.home(), paths.shipped("evals")) if os.access(folder, os.F_OK)]
+    return [place for folder in folders for place in places_of(folder, mounted)]
 
 
 def _is_separate_venv(folder: Path, root: Path) -> bool:
     """One that can be mounted whole, unlike a venv made in a home or project folder with `python -m venv .`."""
     if not os.access(folder / "pyvenv.cfg", os.R_OK) or root.is_relative_to(folder):
         return False
-    usual = {
-        "bin",
-        "lib",
-        "lib64",
-        "include",
-        "share",
-        "etc",
-        "man",
-        "pyvenv.cfg",
-        "CACHEDIR.TAG",
-        ".gitignore",
-        ".lock",
-    }
-    return all(entry.name in usual for entry in folder.iterdir())
+    return {entry.name for entry in folder.iterdir()} <= _VENV_PARTS | _VENV_NOTES
 
 
 def _package_caches(origin: Origin) -> list[Path]:

@@ -7,12 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from threading import Event
 
-from runner.core import paths
 from runner.core.errors import UsageError
 from runner.core.spec import Origin
 from runner.sandbox import node
 from runner.sandbox.folders import deep_stamp, secret_files, stamp
-from runner.sandbox.host import Host, survey
+from runner.sandbox.host import Host, own_places, survey
 from runner.sandbox.installs import USER_PREFIX, installed
 from runner.sandbox.mounts import PRIVATE, Mount, open_folder
 from runner.sandbox.toolchains import caches_by_manifest, package_caches
@@ -128,15 +127,11 @@ class Layout:
         return [Mount(file, self._blank) for file in secrets if not any(map(file.is_relative_to, self._named))]
 
     def _named_mounts(self) -> list[Mount]:
-        """The task's `mounts` are seen whole, secret files too, but never show runner's own state."""
-        mounts = []
-        state = paths.home()
+        """The task's `mounts` are seen whole, secret files too, but never show runner's own folders."""
         for path in self._named:
             if not os.access(path, os.R_OK):
                 raise UsageError(f"The task's `mounts` names {path}, which cannot be read. Create it or take it out.")
             if PRIVATE.is_relative_to(path):
                 raise UsageError(f"The task's `mounts` names all of {path}. Name only the paths that the checks need.")
-            mounts.append(Mount(path, path))
-            if state.is_relative_to(path.resolve()):
-                mounts.append(Mount(path / state.relative_to(path.resolve())))
-        return mounts
+        hidden = [Mount(place) for place in own_places(self._named)]
+        return [*(Mount(path, path) for path in self._named), *hidden]

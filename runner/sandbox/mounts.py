@@ -31,6 +31,12 @@ def outermost(paths: Iterable[Path]) -> list[Path]:
     return kept
 
 
+def places_of(folder: Path, mounted: Iterable[Path]) -> list[Path]:
+    """Where these mounts would show `folder`. One that is a symlink, such as a venv's lib64, gives it another name."""
+    real = folder.resolve()
+    return [path / real.relative_to(top) for path in mounted if real.is_relative_to(top := path.resolve())]
+
+
 def open_folder(top: Path, relative: Path) -> int:
     """A descriptor for `top/relative`, made if missing. Raises OSError where the way leads through a symlink."""
     folder = os.open(top, os.O_PATH | os.O_DIRECTORY)

@@ -112,6 +112,16 @@ def test_jobs_can_import_runner_but_not_read_the_eval_suites(world):
     assert world.output(command) == "1"
 
 
+def test_the_eval_suites_of_a_wheel_install_are_hidden_under_every_name(world, monkeypatch):
+    venv = world.home / "tools/runner"
+    package = venv / "lib/python3.12/site-packages/runner"
+    install(venv, {"pyvenv.cfg": "", "bin/python": "#!/bin/sh", "lib64": Path("lib")})
+    write_files(package, {"evals/solution.py": PRIVATE, "jobs/a.yaml": "job"})
+    monkeypatch.setattr("sys.executable", str(venv / "bin/python"))
+    monkeypatch.setattr(paths, "shipped", package.joinpath)
+    assert world.output(f"cat {venv}/lib*/*/*/runner/*/* 2>/dev/null; true") == "jobjob"
+
+
 @pytest.mark.parametrize("isolated", [True, False])
 def test_python_means_python3_where_there_is_no_other(world, isolated):
     install(world.home, {"bin/python3": "#!/bin/sh\necho three"})
