@@ -2,8 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import unquote
 
+from runner.core.secrets import MASK
 from runner.sandbox.mounts import Mount
 from runner.sandbox.system import is_system
 
@@ -22,6 +25,8 @@ _SETTINGS = """
 """
 _NPM_SETTING = re.compile(r"(@[\w.-]+:)?registry|cafile|strict-ssl|(https-|no)?proxy")
 _NAMED_FILE = re.compile(r"^(?:cert|cafile|find-links) *= *(/.*)$", re.MULTILINE)
+_LOGIN = re.compile(r"://([^\s/]+)@")
+_SHORTEST_CREDENTIAL = 8  # a shorter one turns up in output by chance
 
 
 def network_variables() -> dict[str, str]:
@@ -38,6 +43,16 @@ def network_mounts(scratch: Path) -> list[Mount]:
     files = settings + [Path(name) for value in named for name in value.split() if name.startswith("/")]
     readable = [file for file in files if _is_mountable(file)]
     return [Mount(Path.home() / ".npmrc", npmrc), *(Mount(file, file) for file in readable)]
+
+
+def mask_credentials(output: str, mounts: Iterable[Mount]) -> str:
+    """An installer needs the logins in proxy and index URLs. Either half may be the secret, and printed alone."""
+    settings = [*network_variables().values(), *(_text(mount.source) for mount in mounts if mount.source)]
+    halves = {half for text in settings for login in _LOGIN.findall(text) for half in login.split(":", 1)}
+    for credential in sorted(halves | set(map(unquote, halves)), key=len, reverse=True):
+        if len(credential) >= _SHORTEST_CREDENTIAL:
+            output = output.replace(credential, MASK)
+    return output
 
 
 def _is_mountable(path: Path) -> bool:

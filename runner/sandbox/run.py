@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -14,7 +15,7 @@ from runner.sandbox.folders import digest
 from runner.sandbox.installs import installing, revision
 from runner.sandbox.layout import Layout
 from runner.sandbox.mounts import PRIVATE, Mount, placed
-from runner.sandbox.network import network_mounts
+from runner.sandbox.network import mask_credentials, network_mounts
 from runner.sandbox.node import nyc_cache
 from runner.sandbox.probe import kernel_mounts, launcher
 from runner.sandbox.process import Completed, run_isolated, run_on_host
@@ -22,8 +23,6 @@ from runner.sandbox.system import system_options
 from runner.sandbox.toolchains import own_programs
 from runner.sandbox.unconfined import copy_variables, linked
 from runner.sandbox.variables import leading_programs, variables
-
-__all__ = ["Completed", "Sandbox"]
 
 MAX_COMMAND_BYTES = 128_000  # Linux takes no longer argument
 _CANNOT_EXECUTE = 126
@@ -90,7 +89,8 @@ class Sandbox:
                 env = {"PYTHONDONTWRITEBYTECODE": "" if pristine else "1", **env}
             if network and self._installs:
                 environments |= stack.enter_context(installing(self._installs, layout.installable(), stop))
-            mounts = self._own_mounts(share, read_only) + (network_mounts(self._scratch) if network else [])
+            settings = network_mounts(self._scratch) if network else []
+            mounts = self._own_mounts(share, read_only) + settings
             mounts += layout.mounts(environments, read_only=read_only, installing=network, stop=stop)
             node_modules = layout.cwd / "node_modules"
             if base and not network and layout.on_host(node_modules / "nyc").exists():
@@ -99,7 +99,8 @@ class Sandbox:
                 env = {"CACHE_DIR": str(cache.target), **env}  # or nyc passes over a read-only node_modules
             mounts = stack.enter_context(placed(mounts, layout.copy))
             options = self._options(mounts, network, self._variables(environments, network) | env)
-            return run_isolated(launcher(), options, command, timeout, stop)
+            done = run_isolated(launcher(), options, command, timeout, stop)
+        return replace(done, output=mask_credentials(done.output, settings)) if network else done
 
     def shared_path(self, share: Path) -> Path:
         return PRIVATE / "share" if self._isolated else share

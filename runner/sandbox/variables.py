@@ -27,6 +27,7 @@ _USER_INSTALLS = {
     "CARGO_INSTALL_ROOT": str(USER_PREFIX),
     "GOBIN": f"{USER_PREFIX}/bin",
     "UV_LINK_MODE": "copy",
+    "UV_COMPILE_BYTECODE": "1",  # as pip does; later commands find the environment read-only
     "UV_PYTHON_INSTALL_DIR": f"{USER_PREFIX}/uv/python",
     "UV_TOOL_DIR": f"{USER_PREFIX}/uv/tools",
     "UV_TOOL_BIN_DIR": f"{USER_PREFIX}/bin",

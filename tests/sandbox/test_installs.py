@@ -14,6 +14,7 @@ from threading import Event, Thread
 import pytest
 
 from runner.core.errors import Interrupted, RunnerError
+from runner.core.secrets import MASK
 from runner.sandbox.installs import has_installs, inherit
 from tests.support.repos import write_files
 from tests.support.waiting import wait_until
@@ -135,6 +136,14 @@ def test_index_settings_come_only_with_the_network(world, monkeypatch):
     show = "cat ~/.npmrc $SSL_CERT_FILE 2>/dev/null; true"
     assert world.output(show) == ""
     assert world.output(show, network=True).endswith("registry=http://localhost/\nauthority")
+
+
+def test_a_network_command_has_the_logins_of_indexes_but_does_not_print_them(world, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", "http://lonelytoken@localhost/simple")
+    write_files(world.home, {".pip/pip.conf": "index-url = http://me:open%20sesame@localhost/\n"})
+    show = "grep -c sesame ~/.pip/pip.conf; echo $PIP_INDEX_URL; cut -d: -f3 ~/.pip/pip.conf; echo open sesame"
+    seen = world.output(show, network=True).replace(MASK, "*")
+    assert seen.split() == ["1", "http://*@localhost/simple", "*@localhost/", "*"]
 
 
 def test_an_installer_can_rewrite_generated_files_but_not_the_users(anyone):

@@ -16,7 +16,8 @@ from runner.core.errors import RunnerError
 from runner.core.spec import Origin
 from runner.core.text import clip, visible
 from runner.sandbox.probe import require_sandbox
-from runner.sandbox.run import Completed, Sandbox
+from runner.sandbox.process import Completed
+from runner.sandbox.run import Sandbox
 from runner.workspace.copies import Copy, lease
 from runner.workspace.shadow import Shadow
 
