@@ -9,13 +9,15 @@ import peewee
 
 from runner.core import paths
 from runner.core.states import UNFINISHED
+from runner.sandbox.baseline_cache import drop_compiled
+from runner.sandbox.node import drop_stale_mirrors
 from runner.solve.belongings import installs_of
 from runner.store import queries
 from runner.store.database import shrink
 from runner.store.tables import CachedCheck, Entry, Source, Task, database
 from runner.workspace.checkout import locked
 from runner.workspace.disk import remove
-from runner.workspace.shadow import Shadow
+from runner.workspace.shadow import Shadow, shadowed_roots
 
 CHECKS_KEPT_FOR = 24 * 3600
 
@@ -24,11 +26,13 @@ def collect_garbage() -> int:
     """Returns the bytes freed."""
     before = _size(paths.home())
     _drop_installs()
-    for root in {source.origin.root for source in Source.select()}:
+    for root in {source.origin.root for source in Source.select()} | shadowed_roots(paths.home()):
         shadow = Shadow(paths.home(), Path(root))
         with locked(shadow):
             shadow.collect(_live_trees(root))
     CachedCheck.delete().where(CachedCheck.at < time.time() - CHECKS_KEPT_FOR).execute()
+    drop_compiled(time.time() - CHECKS_KEPT_FOR)
+    drop_stale_mirrors()
     shrink()
     return max(before - _size(paths.home()), 0)
 

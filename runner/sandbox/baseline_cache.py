@@ -9,11 +9,12 @@ from pathlib import Path
 from runner.core import paths
 from runner.sandbox.folders import digest, remove_folder
 
+_FOLDER = "compiled"
 _MAX_ENTRIES = 64
 
 
 def entry_for(owner: Path, base: str) -> Path:
-    return paths.home() / "compiled" / digest(owner, base)
+    return paths.home() / _FOLDER / digest(owner, base)
 
 
 def keep(entry: Path, write: Callable[[Path], object]) -> None:
@@ -26,3 +27,10 @@ def keep(entry: Path, write: Callable[[Path], object]) -> None:
         partial.replace(entry)
         for old in sorted(entry.parent.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
             remove_folder(old)
+
+
+def drop_compiled(before: float) -> None:
+    for entry in paths.home().glob(f"{_FOLDER}/*"):
+        with suppress(FileNotFoundError):  # a worker got there first
+            if entry.stat().st_mtime < before:
+                remove_folder(entry)

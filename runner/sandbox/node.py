@@ -13,7 +13,7 @@ from threading import Event
 from runner.core import paths
 from runner.core.errors import RunnerError
 from runner.sandbox.baseline_cache import entry_for, keep
-from runner.sandbox.folders import copy_folder, digest, remove_folder
+from runner.sandbox.folders import copy_folder, digest, remove_folder, stamp
 from runner.sandbox.mounts import Mount
 
 _CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
@@ -41,7 +41,8 @@ def nyc_cache(node_modules: Path, scratch: Path, base: str, *, pristine: bool, s
     remove_folder(cache)
     cache.mkdir()
     if kept.exists():
-        copy_folder(kept, cache, stop)
+        with suppress(RunnerError):  # it may be dropped meanwhile
+            copy_folder(kept, cache, stop)
     yield Mount(node_modules / ".cache", cache, writable=True)
     with suppress(OSError):
         for other in [entry for entry in cache.iterdir() if entry.name != "nyc"]:
@@ -62,7 +63,7 @@ def mirror(node_modules: Path, version: str, stop: Event) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not ready.exists():
             remove_folder(versions)
-            drop_orphaned_mirrors()
+            drop_stale_mirrors()
             versions.mkdir()
             (versions / "source").symlink_to(node_modules)
             partial = versions / "partial"
@@ -76,9 +77,12 @@ def mirror(node_modules: Path, version: str, stop: Event) -> Path:
     return ready
 
 
-def drop_orphaned_mirrors() -> None:
-    """Once the user has deleted a node_modules, only its mirror keeps the files on the disk."""
-    for versions in paths.home().glob("mirrors/*"):
-        if (versions / "source").is_symlink() and not (versions / "source").exists():
-            with suppress(FileNotFoundError):  # another worker got there first
+def drop_stale_mirrors() -> None:
+    """Once the user has deleted or reinstalled a node_modules, only its mirror keeps the old files on the disk."""
+    for lock_file in paths.home().glob("mirrors/*.lock"):
+        versions = lock_file.with_suffix("")
+        with lock_file.open("w") as lock, suppress(BlockingIOError, FileNotFoundError):  # being made, or gone already
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            source = (versions / "source").readlink()
+            if not (source.exists() and (versions / stamp(source)).exists()):
                 remove_folder(versions)

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from runner.core.errors import RunnerError
 from runner.core.text import clip, visible
 from runner.workspace import pool
-from runner.workspace.disk import disk_errors, remove
+from runner.workspace.disk import disk_errors, remove, write_atomically
 from runner.workspace.git import Git
 from runner.workspace.ignores import Ignores
 from runner.workspace.journal import Journal
@@ -73,6 +73,8 @@ class Shadow:
         files, ignores = survey(self.root, self.home, hidden)
         require_within_limits(files, str(self.root))
         ignores.save(self.folder / "ignores")
+        if not (self.folder / "root").exists():
+            write_atomically(self.folder / "root", bytes(self.root), durable=True)
         with self.objects.writing():
             manifest = Manifest.load(self.folder / "manifest")
             removed, changed = manifest.signatures.keys() - files, manifest.changed(files)
@@ -164,6 +166,11 @@ class Shadow:
             if journal := Journal.load(self.folder):
                 in_use += [journal.old, journal.new]
             self.objects.prune([*live, *in_use])
+
+
+def shadowed_roots(home: Path) -> set[str]:
+    """Every folder of which a snapshot was taken, for a task or not."""
+    return {os.fsdecode(file.read_bytes()) for file in home.glob(f"{SHADOWS}/*/root")}
 
 
 def _is_racy(status: os.stat_result, read_at: int) -> bool:
