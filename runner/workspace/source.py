@@ -77,9 +77,10 @@ def survey(root: Path, home: Path, hidden: Iterable[Path] = ()) -> Survey:
 
 
 def _is_left_out(root: Path, subdir: str) -> bool:
-    """The repository's snapshots would hold nothing of this folder."""
+    """The folder is no part of the repository around it, such as one for dotfiles that spans the home folder."""
     git = Git.user(root)
-    if any(is_generated(root / folder) for folder in parents_of([f"{subdir}/"])):
+    spans_home = Path.home().resolve().is_relative_to(root)
+    if spans_home or any(is_generated(root / folder) for folder in parents_of([f"{subdir}/"])):
         return not git.text("ls-files", f":(literal){subdir}")
     return bool(git.text("check-ignore", f"./{subdir}", ok=(0, 1)))
 

@@ -48,6 +48,13 @@ def test_a_folder_inside_a_dependency_stands_alone(shadow_of):
     assert locate(root / "node_modules/tracked") == (root, "node_modules/tracked")
 
 
+def test_a_project_does_not_bring_in_a_home_folder_that_is_a_repository(user_home):
+    home = make_repo(user_home, {".config/editor/settings": ""})
+    write_files(home, {"diary.txt": "", "project/a.py": ""})
+    assert locate(home / "project") == (home / "project", "")
+    assert locate(home / ".config/editor") == (home, ".config/editor")
+
+
 def test_tracked_files_count_though_a_rule_names_them(shadow_of):
     shadow = shadow_of({"kept.log": "", "node_modules/vendored.js": ""}, git=True)
     write_files(shadow.root, {".gitignore": "*.log\n", "other.log": ""})
