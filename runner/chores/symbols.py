@@ -45,8 +45,11 @@ class _StarImport(pyobjectsdef.StarImport):  # type: ignore[misc]
         return {name: pynamesdef.ImportedName(self.imported_module, name) for name in names}
 
 
-class _Function(pyobjectsdef.PyFunction):  # type: ignore[misc]
-    """rope's own knows no keyword-only or positional-only parameter, and takes each for a name from outside."""
+class PyFunction(pyobjectsdef.PyFunction):  # type: ignore[misc]
+    """rope's own knows no keyword-only or positional-only parameter, and takes each for a name from outside.
+
+    The class keeps rope's name for it, by which rope finds how to store what a call returns.
+    """
 
     def get_parameters(self) -> dict[str, Any]:
         known: dict[str, Any] = super().get_parameters()
@@ -69,7 +72,7 @@ class Symbols(Project):  # type: ignore[misc]
     """Only read through: rope's own writing evens out line endings."""
 
     def __init__(self) -> None:
-        pyobjectsdef.StarImport, pyobjectsdef.PyFunction = _StarImport, _Function
+        pyobjectsdef.StarImport, pyobjectsdef.PyFunction = _StarImport, PyFunction
         super().__init__(".", _WithoutBom(), ropefolder=None, ignore_syntax_errors=True, automatic_soa=False)
 
     def get_source_folders(self) -> list[Any]:

@@ -14,9 +14,12 @@ from click import ClickException
 from runner.chores.source import Source, last_line
 from runner.chores.untouched import Function, finding, outer_functions
 
+# The syntax that this Python reads, short of 3.14, where ruff allows a name before its definition.
+_TARGET = f"py3{min(sys.version_info.minor, 13)}"
 # Each file is judged alone, so that the project's dependencies and settings do not matter.
 _RUFF = (
-    "ruff check --isolated --no-cache --ignore-noqa --target-version=py311 --select=F821,TC004 --output-format=concise"
+    f"ruff check --isolated --no-cache --ignore-noqa --target-version={_TARGET} --select=F821,TC004 "
+    "--output-format=concise"
 )
 _MYPY = (
     "mypy --config-file= --cache-dir=/dev/null --follow-imports=skip --ignore-missing-imports --no-site-packages "

@@ -1,6 +1,7 @@
 """Raise a Python or npm dependency's version in the project's manifests, and check that it is the one installed."""
 
 import json
+import os
 import re
 import subprocess
 import tomllib
@@ -103,16 +104,24 @@ def _npm_declarations(package: str, version: str) -> Iterator[Declaration]:
 
 def _findings(declarations: list[Declaration], package: str, version: str) -> Iterator[str]:
     yield from (f"{path}: change {written} to {wanted}" for path, written, wanted in declarations if written != wanted)
-    if any(declaration.path == _NPM for declaration in declarations):
+    if in_npm := [declaration.wanted for declaration in declarations if declaration.path == _NPM]:
         manifest = Path("node_modules", package, "package.json")
         installed = json.loads(manifest.read_bytes())["version"] if manifest.is_file() else ""
-        remedy = "npm install"
+        # A bare `npm install` takes the newest in the range; given a version, npm saves it with a caret.
+        prefix = in_npm[0].rsplit('"', 2)[1].removesuffix(version)
+        remedy = f"npm install {package}@{version}" + ("" if prefix == "^" else f" --save-prefix='{prefix}'")
     else:
         command = ["python", "-c", _PRINT_VERSION, package]
         installed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-        remedy = f"pip install {package}=={version}"
+        remedy = f"{_python_installer()} install {package}=={version}"
     if not f"{installed}.0.0.".startswith(f"{version}."):  # 2.1 is met by 2.1.4, and 2.1.0 by 2.1
         yield f"the installed version of {package} is {installed or 'none'}; run: {remedy}"
+
+
+def _python_installer() -> str:
+    """An environment made by uv has no pip, and another's pip would install elsewhere."""
+    venv = os.environ.get("VIRTUAL_ENV")
+    return "uv pip" if venv and not Path(venv, "bin", "pip").exists() else "pip"
 
 
 if __name__ == "__main__":

@@ -44,15 +44,16 @@ def _findings(file: Path, function: str, catch: int) -> Iterator[str]:
         yield from (f"{path} must stay as it was; only add tests" for path in strays)
         yield from [] if tests else [f"There are no new tests yet. Write them in {_free_name(file)}"]
         return
+    command = _pytest_command(tests)
     started = time.monotonic()
     # The same edit with no bug in it: tests that merely look at the file's text must not count as catching one.
-    passed, output = _run_with(source, Edit(len(source.text), len(source.text), "\n# checked\n"), tests, None)
+    passed, output = _run_with(source, Edit(len(source.text), len(source.text), "\n# checked\n"), command, None)
     if not passed:
         yield f"The new tests do not pass:\n{clip(output, 6000)}"
         return
     timeout = 3 * (time.monotonic() - started) + _SPARE_SECONDS
     chosen = [every[n * len(every) // MAX_MUTANTS] for n in range(MAX_MUTANTS)] if len(every) > MAX_MUTANTS else every
-    missed = [bug for bug in chosen if _run_with(source, Edit(bug.start, bug.end, bug.new), tests, timeout)[0]]
+    missed = [bug for bug in chosen if _run_with(source, Edit(bug.start, bug.end, bug.new), command, timeout)[0]]
     if 100 * (len(chosen) - len(missed)) < catch * len(chosen):
         yield from (_describe(file, bug) for bug in missed)
 
@@ -66,19 +67,24 @@ def _describe(file: Path, bug: Mutant) -> str:
     return f"No test fails when `{bug.old[:80]}` becomes `{bug.new[:80]}` on line {bug.line} of {file.name}"
 
 
-def _run_with(source: Source, edit: Edit, tests: list[Path], timeout: float | None) -> tuple[bool, str]:
+def _pytest_command(tests: list[Path]) -> list[str]:
+    """A coverage threshold is meant for the whole suite, so these tests alone would always miss it."""
+    usage = subprocess.run([*_PYTEST.split(), "--help"], capture_output=True, check=False).stdout
+    return [*_PYTEST.split(), *(["--no-cov"] if b"--no-cov" in usage else []), *map(str, tests)]
+
+
+def _run_with(source: Source, edit: Edit, command: list[str], timeout: float | None) -> tuple[bool, str]:
     """The file is edited where it stands, since that is where the project's environment imports it from."""
     intact = source.path.read_bytes()
     try:
         source.path.write_bytes(source.edited([edit]))
         os.utime(source.path, (1, 1))  # so that no cached bytecode can pass for it
-        return _pytest(tests, timeout)
+        return _pytest(command, timeout)
     finally:
         source.path.write_bytes(intact)
 
 
-def _pytest(tests: list[Path], timeout: float | None) -> tuple[bool, str]:
-    command = [*_PYTEST.split(), *map(str, tests)]
+def _pytest(command: list[str], timeout: float | None) -> tuple[bool, str]:
     with TemporaryFile("w+", errors="replace") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output, process_group=0)
         try:

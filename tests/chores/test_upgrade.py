@@ -34,10 +34,24 @@ def test_the_check_waits_for_the_install(project):
     assert repo.read("package.json") == '{"dependencies": {"left": "^2.1.0", "right": "^1.0.0"}}'
     assert repo.run(upgrade, "--check", "left", "2.1.0") == (
         1,
-        ["the installed version of left is none; run: npm install"],
+        ["the installed version of left is none; run: npm install left@2.1.0"],
     )
     repo.write({"node_modules/left/package.json": '{"version": "2.1.0"}'})
     assert repo.run(upgrade, "--check", "left", "2.1.0")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("files", "remedy"),
+    [
+        ({"package.json": '{"dependencies": {"left": "1.0.0"}}'}, "npm install left@2.1 --save-prefix=''"),
+        ({"package.json": '{"dependencies": {"left": "~1.0.0"}}'}, "npm install left@2.1 --save-prefix='~'"),
+        ({"requirements.txt": "left", "env/bin/pip": ""}, "pip install left==2.1"),
+        ({"requirements.txt": "left"}, "uv pip install left==2.1"),
+    ],
+)
+def test_the_check_names_an_install_that_can_satisfy_it(project, monkeypatch, files, remedy):
+    monkeypatch.setenv("VIRTUAL_ENV", "env")
+    assert project(files).run(upgrade, "--check", "left", "2.1")[1][-1].endswith(f"run: {remedy}")
 
 
 def test_an_undeclared_package_is_refused(project):

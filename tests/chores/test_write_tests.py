@@ -30,6 +30,20 @@ def test_new_tests_must_pass_and_catch_bugs(project, monkeypatch, files, code, m
     assert message in lines[0]
 
 
+def test_a_coverage_threshold_does_not_apply(project, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    threshold = """
+def pytest_addoption(parser):
+    parser.addoption("--no-cov", action="store_true")
+
+def pytest_sessionfinish(session):
+    session.exitstatus |= not session.config.option.no_cov
+"""
+    repo = project({"calc.py": CODE, "conftest.py": threshold})
+    repo.write({"test_calc.py": TEST.format("assert calc.add(2, 3) == 5")})
+    assert repo.run(write_tests, "calc.py") == (0, ["The new tests pass, and catch bugs in calc.py"])
+
+
 def test_every_mutant_is_valid_python_that_differs():
     source = Source(Path(write_tests.__file__))
     trees = {ast.dump(ast.parse(source.edited([Edit(m.start, m.end, m.new)]))) for m in mutants(source, None)}
