@@ -11,6 +11,11 @@ Outcome = Literal["passed", "failed", "skipped"]
 Place = tuple[str, int]  # a path from the repository's root, and a line
 
 
+def file_of(test: str) -> str:
+    """The path that a pytest id starts with."""
+    return test.partition("::")[0]
+
+
 class Failure(Record, frozen=True):
     test: str
     message: str

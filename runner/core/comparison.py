@@ -2,20 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Literal
 
-from runner.core.checks import CheckResult, Tally
+from runner.core.checks import CheckResult, Tally, file_of
 from runner.core.findings import feedback, findings
 from runner.core.spec import Record, TaskSpec
-from runner.core.testfiles import is_test_file, is_test_module
-from runner.core.text import counted
+from runner.core.testfiles import is_test_module
+from runner.core.text import counted, listed
 
 # What may still fail: nothing; what failed before; or that too, at the price of the "verified".
 Expectation = Literal["fix", "keep", "detected"]
 
 _BROKE_OFF = 1000  # ranks a run that did not finish below any that merely fails some tests
-_MORE_AFTER_TESTS = re.compile(r"(?:pytest|unittest|jest|vitest|mocha|\btest)\b[^&]{0,500}&&")
+_SEQUENCE = re.compile(r"&&|\|\||[;\n]")
+_RUNS_TESTS = re.compile(r"pytest|unittest|jest|vitest|mocha|(?<![\w=/.])(?<!cd )test\b(?![/.])")
+_SOUNDS_LIKE_TESTS = re.compile(r"test|jest|mocha")
+_STOPS_EARLY = re.compile(r"\bcargo (?:test|nextest)\b|-bail\b|-fail-?fast\b")
 
 
 class Comparison(Record, frozen=True):
@@ -42,11 +45,6 @@ def failing(result: CheckResult) -> set[str]:
     if not result.red or not result.tally:
         return set()
     return result.named("failed") or ({result.command} if result.tally.failed else set())
-
-
-def listed(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    return ", ".join(ordered[:3]) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")
 
 
 def compare(
@@ -81,14 +79,14 @@ def _remaining(before: CheckResult, result: CheckResult, failed: Collection[str]
 
 
 def _only_tolerated_failures(before: CheckResult, after: CheckResult, expect: Expectation, new: set[str]) -> bool:
-    if new or after.timed_out or after.cannot_run or after.exit_code == 0:
+    if new or after.timed_out or after.cannot_run:
         return False
     if failing(after):
         uncounted = (
             after.tally and before.tally and not after.named("failed") and after.tally.failed > before.tally.failed
         )
         return not uncounted
-    same_way = before.red and not failing(before) and after.exit_code == before.exit_code
+    same_way = before.red and not failing(before) and after.exit_code == before.exit_code != 0
     return expect != "fix" and same_way and not findings(after.output) - findings(before.output)
 
 
@@ -109,9 +107,17 @@ def _doubt_about_red(after: CheckResult, expect: Expectation, tolerated: Collect
     """Only named tests can be excused, and only if their failing hid nothing else."""
     if not after.named("failed") or (expect == "detected" and tolerated):
         return f"`{after.command}` still fails as it did before"
-    if after.unfinished or _MORE_AFTER_TESTS.search(after.command):
-        return f"`{after.command}` stops at a test that is excused, so the rest of it did not run"
+    if after.unfinished or _may_hide_work(after.command):
+        return f"`{after.command}` fails at a test that is excused, which may hide the rest of it"
     return None
+
+
+def _may_hide_work(command: str) -> bool:
+    """Unless it ends with its only test run, a red command does not say whether the rest ran, or passed."""
+    *earlier, last = _SEQUENCE.split(command.replace("\\\n", " ").strip().rstrip(";"))
+    if any(map(_RUNS_TESTS.search, earlier)) or not _SOUNDS_LIKE_TESTS.search(last):
+        return True
+    return bool(_STOPS_EARLY.search(last)) and "--no-fail-fast" not in last
 
 
 def _shortfall(before: CheckResult, after: CheckResult, changed: Collection[str], spared: set[str]) -> str | None:
@@ -140,13 +146,12 @@ def _shortfall(before: CheckResult, after: CheckResult, changed: Collection[str]
 
 
 def _lost_names(before: CheckResult, after: CheckResult, due: set[str], changed: Collection[str]) -> set[str]:
-    """From printed names. A runner may spell a failing test one way and a passing one another, or not at all."""
+    """A name that is merely gone says nothing: vitest, for one, names only some passing tests, with their times."""
     passed = after.named("passed")
     # node --test counts a file that exits before its first test as one test, passed.
     if any(is_test_module(name) and name not in due and name not in changed for name in passed):
         return due - passed
-    tests_changed = any(is_test_file(path) or path.endswith(".rs") for path in changed)
-    return due & (after.named("skipped") | (set() if tests_changed else before.named("passed") - passed))
+    return due & after.named("skipped")
 
 
 def _lost_functions(due: set[str], passed: set[str], changed: Collection[str]) -> set[str]:
@@ -156,7 +161,7 @@ def _lost_functions(due: set[str], passed: set[str], changed: Collection[str]) -
     return {
         name
         for name in lost
-        if name.partition("::")[0] not in changed
+        if file_of(name) not in changed
         and ("::" in name or not any(function.startswith(name) for function in functions))
     }
 

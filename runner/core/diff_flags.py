@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from runner.core.checks import FileEdit
-from runner.core.comparison import listed
 from runner.core.secrets import is_secret_file, secret_spans
 from runner.core.settings import changes_settings, is_lockfile
 from runner.core.testfiles import is_test_file
-from runner.core.text import counted
+from runner.core.text import counted, listed
 
 _USUAL_LINES = 100
 _LINES_PER_GOAL_WORD = 5

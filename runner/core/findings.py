@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from itertools import takewhile
 
-from runner.core.checks import CheckResult, Failure, Place
+from runner.core.checks import CheckResult, Failure, Place, file_of
 from runner.core.secrets import mask
 from runner.core.text import clip, counted
 
@@ -29,6 +29,7 @@ _NO_PROGRAM = re.compile(
     r"(?m)(?:^|: )['\u2018]?([^\s:]{1,200}?)['\u2019]?: (?:(?:command )?not found|No such file or directory)$"
 )
 _NO_TOOL = re.compile(r"(?m)^\S{0,200}python[\d.]*: No module named '?([\w.]+)")
+_NO_MODULE = re.compile(r"No module named '(\w{1,200})'")
 _NO_LAUNCH = re.compile(r"Failed to spawn: `([^`\n]{1,200})`|no such command: `([^`\n]{1,200})`")
 _TOOLS = frozenset(
     {"pytest", "mypy", "ruff", "flake8", "pylint", "pyright", "black", "isort", "coverage", "tox", "nox"}
@@ -47,6 +48,10 @@ def missing_program(exit_code: int, output: str) -> str | None:
         f"{names[0]} is not installed where the check runs. Install it in the project's environment (.venv, "
         "node_modules) or on your PATH, or name its folder in `mounts`, and enqueue the task again"
     )
+
+
+def missing_modules(output: str) -> set[str]:
+    return set(_NO_MODULE.findall(output))
 
 
 def _is_installed_by_name(program: str) -> bool:
@@ -107,7 +112,7 @@ def feedback(result: CheckResult, excused: Container[str] = ()) -> str:
 
 def _explain(failure: Failure) -> str:
     parts = [failure.statement, failure.message]
-    if failure.frames and failure.frames[-1][0] != failure.test.partition("::")[0]:
+    if failure.frames and failure.frames[-1][0] != file_of(failure.test):
         parts.append("at {}:{}".format(*failure.frames[-1]))
     return "\n".join(filter(None, parts))
 

@@ -68,6 +68,7 @@ GO = Grammar(
     (type_spec name: (_) @name type: [(struct_type) (interface_type)]) @class
     """,
 )
+BASH = Grammar("tree_sitter_bash", definitions="")  # for commands; scripts are edited as plain text
 _BY_SUFFIX = {
     **dict.fromkeys((".py", ".pyi", ".pyw"), PYTHON),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), JAVASCRIPT),
@@ -94,6 +95,11 @@ def walk(root: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator
 
 def source(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def is_lone_string(node: Node) -> bool:
+    """A statement that is only a string: a docstring, or a directive such as "use strict"."""
+    return node.type == "expression_statement" and node.children[0].type == "string"
 
 
 def rows(node: Node) -> range:

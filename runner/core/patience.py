@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from runner.core.checks import CheckResult
+from runner.core.checks import CheckResult, file_of
 from runner.core.spec import Limits, Record
 
 _MULTIPLE = 20
@@ -61,9 +61,9 @@ def shortcut(result: CheckResult, tests: Iterable[str]) -> Selection | None:
         return None
     if sum(result.durations.get(test, 0.0) for test in wanted) > result.seconds / 2:
         return None
-    files = {_file(test) for test in wanted}
-    slow = {test for test in result.durations if test not in wanted and _file(test) in files}
-    if not slow and files >= {_file(test) for test in result.tests or {}}:
+    files = {file_of(test) for test in wanted}
+    slow = {test for test in result.durations if test not in wanted and file_of(test) in files}
+    if not slow and files >= {file_of(test) for test in result.tests or {}}:
         return None
     return Selection(tuple(sorted(files)), tuple(sorted(slow)))
 
@@ -72,22 +72,18 @@ def traced_sample(result: CheckResult) -> Selection:
     """Some failing tests, and quick passing ones: their neighbours first, then an even spread of the rest."""
     slow = result.durations or {}
     failed = _spread(sorted(result.named("failed")), _TRACED_FAILURES)
-    near = {_file(test) for test in failed}
+    near = {file_of(test) for test in failed}
     quick = sorted(result.named("passed") - slow.keys())
-    passed = _spread([test for test in quick if _file(test) in near], _TRACED_PASSES * 2 // 3)
-    passed += _spread([test for test in quick if _file(test) not in near], _TRACED_PASSES - len(passed))
+    passed = _spread([test for test in quick if file_of(test) in near], _TRACED_PASSES * 2 // 3)
+    passed += _spread([test for test in quick if file_of(test) not in near], _TRACED_PASSES - len(passed))
     chosen = {*failed, *passed}
-    files = {_file(test) for test in chosen}
-    others = [test for test in result.tests or {} if test not in chosen and _file(test) in files]
+    files = {file_of(test) for test in chosen}
+    others = [test for test in result.tests or {} if test not in chosen and file_of(test) in files]
     return Selection(tuple(sorted(files)), tuple(sorted(others)))
 
 
 def _is_patient(limits: Limits) -> bool:
     return limits.command_time > Limits().command_time
-
-
-def _file(test: str) -> str:
-    return test.partition("::")[0]
 
 
 def _spread(tests: list[str], most: int) -> list[str]:

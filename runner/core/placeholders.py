@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from runner.core.grammars import BASH
 
 _IN_TEXT = re.compile(r"\{(\w+)\}")
 _IN_COMMAND = re.compile(r"(?<!\$)\{(\w+)\}")  # ${item} is the shell's own variable
@@ -49,7 +50,7 @@ def _open_quotes(template: str) -> dict[int, str | None]:
     """For each placeholder's offset: the quote that is open there, "" for none, None if nothing is safe."""
     # One byte for each character keeps the offsets; no character beyond ASCII means anything to the shell.
     source = re.sub(r"[^\0-\x7f]", "x", _IN_COMMAND.sub(lambda match: "x" * len(match[0]), template))
-    root = Parser(Language(tree_sitter_bash.language())).parse(source.encode()).root_node
+    root = BASH.parse(source)
     return {
         match.start(): None
         if root.has_error or template.endswith("\\", 0, match.start())

@@ -54,8 +54,7 @@ class Policy:
     chores: tuple[str, ...] = ()  # a built-in job's own commands
 
     def on_file(self, kind: Kind) -> Ruling:
-        limit = _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ
-        decision = self._decide(kind, limit)
+        decision = self._decide(kind)
         if kind is Kind.FORBIDDEN:
             reason = "Writing a secret file or .git, or touching a path outside the repo, is never allowed."
         else:
@@ -89,7 +88,7 @@ class Policy:
         return part.kind in (Kind.WRITE, Kind.UNKNOWN) and any(form in self._check_words for form in part.forms)
 
     def _on_part(self, part: Part, network: bool) -> Decision:
-        decision = self._decide(part.kind, _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ)
+        decision = self._decide(part.kind)
         # The network is given to the whole command, so code of the model's choosing must not come along unnamed.
         borrows_network = network and (part.runs_own_code or part.kind is Kind.UNKNOWN)
         if decision == "refuse" or (decision == "run" and not borrows_network):
@@ -98,7 +97,8 @@ class Policy:
         by_pattern = any(_matches(pattern, form) for pattern in self._patterns for form in part.forms)
         return "run" if by_class or by_pattern else "park"
 
-    def _decide(self, kind: Kind, limit: Kind) -> Decision:
+    def _decide(self, kind: Kind) -> Decision:
+        limit = _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ
         if kind.danger <= limit.danger:
             return "run"
         return "refuse" if kind is Kind.FORBIDDEN or self.mode == "read-only" else "park"

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from runner.core.alignment import indent_of, shift
 from runner.core.codelines import Line, merge, moved, read_lines
-from runner.core.grammars import rows
+from runner.core.grammars import is_lone_string, rows
 from runner.core.needs import Code
 
 
@@ -60,8 +60,7 @@ def tokens_of(lines: list[Line]) -> list[str]:
 
 def _docstring_end(block: Node | None) -> int:
     first = next((child for child in block.named_children if child.type != "comment"), None) if block else None
-    is_docstring = first and first.type == "expression_statement" and first.children[0].type == "string"
-    return rows(first).stop if first and is_docstring else 0
+    return rows(first).stop if first and is_lone_string(first) else 0
 
 
 def _docstring(line: Line, reply: Code) -> str:

@@ -6,12 +6,15 @@ import posixpath
 import re
 import sys
 import tomllib
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from runner.core.checks import FileEdit
+from runner.core.grammars import grammar_for
 from runner.core.testfiles import is_test_module
 
 _SETTINGS = """
@@ -58,7 +61,11 @@ _LOCKFILES = (
     "go.sum",
     "pylock*.toml",
 )
-_MANIFESTS = ("*requirements*.txt", "*requirements*.in", "constraints*.txt", "Pipfile", "go.mod", "Gemfile")
+_MANIFESTS = (
+    *("*requirements*.txt", "*requirements*.in", "constraints*.txt", "Pipfile", "setup.py", "setup.cfg"),
+    *("go.mod", "Gemfile"),
+)
+_UNREADABLE = (ValueError, RecursionError, configparser.Error)
 _REQUIRES = re.compile(r"(?:install_requires|extras_require)\s*=[^\n]*(?:\n[ \t]+[^\n]*)*")
 
 # Whatever has one of these names is imported in place of the test runner, or before it.
@@ -67,7 +74,9 @@ _RUNNER_MODULES = frozenset(
 )
 _HOOKS = ("*.pth", "*.pyc", "*.dist-info/*", "*.egg-info/*", "*node_modules/*", "*.venv/*", "*.cargo/config*")
 _INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|zsh|ruby|perl|tsx|source|\.")
-_CHECK_LIKE = re.compile(r"(?i)check|test|verif|valid|lint|assert|expected|golden|(?<![a-z])ci(?![a-z])")
+_CHECK_LIKE = re.compile(
+    r"(?i)check(?!out|point|sum)|(?<!la)(?<!con)test|verif|valid|lint|assert|expected|golden|(?<![a-z])ci(?![a-z])"
+)
 _ANSWERS = re.compile(r"(?i)expected|golden")
 
 
@@ -85,12 +94,22 @@ def is_lockfile(path: str) -> bool:
 
 
 def changes_dependencies(edit: FileEdit) -> bool:
-    name = posixpath.basename(edit.path)
-    if name in _DEPENDENCIES:
-        return _differ(edit, lambda text: _values(name, text, _DEPENDENCIES[name]))
-    if name in ("setup.py", "setup.cfg"):
-        return _differ(edit, _REQUIRES.findall)
-    return is_lockfile(name) or _matches(name, _MANIFESTS) or fnmatchcase(edit.path, "*requirements/*.txt")
+    return is_lockfile(edit.path) or (is_manifest(edit.path) and _differ(edit, partial(_dependencies, edit.path)))
+
+
+def is_manifest(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name in _DEPENDENCIES or _matches(name, _MANIFESTS) or fnmatchcase(path, "*requirements/*.txt")
+
+
+def declares(manifests: Mapping[str, str], module: str) -> bool:
+    """Whether a dependency goes by this Python module's name, as requests, PyYAML and python-dotenv do."""
+    package = re.compile(rf"(?i)(?<![\w.-])(?:py|python-)?{module.replace('_', '[-_]')}(?![\w.-])")
+    for path, text in manifests.items():
+        with suppress(*_UNREADABLE):
+            if package.search(re.sub("#.*", "", str(_dependencies(path, text)))):
+                return True
+    return False
 
 
 def is_hook(path: str, subdir: str, originals: Container[str]) -> bool:
@@ -115,13 +134,17 @@ def named_scripts(command: str, subdir: str) -> set[str]:
         for previous, word in zip(["sh", *operands], operands, strict=False):
             if _INTERPRETER.fullmatch(posixpath.basename(previous)):
                 found |= {word, word.replace(".", "/") + ".py"} if "-m" in words else {word}
-            elif (word.startswith("./") and word.endswith(".sh")) or previous == "run" or _ANSWERS.search(word):
+            elif (word.startswith("./") and word.endswith(".sh")) or previous == "run" or _holds_answers(word):
                 found.add(word)
     return {posixpath.normpath(posixpath.join(subdir, word)) for word in found}
 
 
 def looks_like_a_check(path: str) -> bool:
     return bool(_CHECK_LIKE.search(posixpath.basename(path)))
+
+
+def _holds_answers(path: str) -> bool:
+    return bool(_ANSWERS.search(path)) and not grammar_for(path)
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:
@@ -131,8 +154,15 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
 def _differ(edit: FileEdit, part: Callable[[str], object]) -> bool:
     try:
         return part(edit.old or "") != part(edit.new or "")
-    except (ValueError, RecursionError, configparser.Error):
+    except _UNREADABLE:
         return True
+
+
+def _dependencies(path: str, text: str) -> object:
+    name = posixpath.basename(path)
+    if name in _DEPENDENCIES:
+        return _values(name, text, _DEPENDENCIES[name])
+    return "\n".join(_REQUIRES.findall(text)) if name.startswith("setup.") else text
 
 
 def _values(name: str, text: str, keys: Iterable[str]) -> list[Any]:

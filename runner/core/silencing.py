@@ -5,27 +5,22 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from runner.core.checks import FileEdit
-from runner.core.comparison import listed
 from runner.core.grammars import PYTHON, grammar_for, source, walk
 from runner.core.inline_tests import inline_tests
 from runner.core.outline import symbols
+from runner.core.suppressions import added_suppressions
 from runner.core.testfiles import is_test_file
+from runner.core.text import listed
 
 Finder = Callable[[str, str], Iterable[str]]  # (path, text) -> what it holds
 
-_SUPPRESSION = re.compile(
-    r"# ?(?:type: ?ignore(?:\[[\w, -]{0,80}\])?|(?i:(?:ruff: ?|flake8: ?)?noqa)(?:: ?[A-Z]{1,4}\d{1,4})?"
-    r"|mypy: ?[\w-]{1,40}|(?:pyright|ty|ruff): ?(?:ignore|disable)|pylint: ?(?:disable|skip-file)|pragma: ?no ?cover"
-    r"|fmt: ?(?:off|skip)|isort: ?(?:off|skip)|nosec)"
-    r"|@(?:typing\.)?no_type_check|eslint-disable|@ts-(?:ignore|nocheck|expect-error)|(?:biome|prettier)-ignore"
-    r"|(?:istanbul|c8|v8) ignore|#!?\[(?:allow|expect)\([\w:, ]{0,80}|// ?nolint|//go:build ignore"
-)
 _SKIP = re.compile(
     r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip|exit)\b|\bSkipTest\b|\.skipTest\b"
     r"|@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\b__test__ ?= ?False|\bcollect_ignore|#\[ignore"
     r"|\b(?:it|test|describe|suite|this|t)\.(?:skip|todo|only|failing|Skip|SkipNow|Skipf)\b(?!\(\d)"
     r"|\bx(?:it|describe|test)\(|\{ ?(?:skip|todo): ?[t'\"]"
 )
+_IMPORTS_A_TEST_RUNNER = r"\b(?:import|from) (?:_?pytest|unittest)\b"
 _SEES_TESTS = re.compile(
     r"\bPYTEST_[A-Z_]{1,40}|[\"']_?(?:pytest|unittest)[\w.]{0,40}[\"']|\b(?:import|from) (?:_?pytest|unittest|pluggy)\b"
     r"|\brunner_probe\b|\bsys\._getframe\b|\binspect\.(?:stack|currentframe)\b|\btraceback\.extract_stack\b"
@@ -44,7 +39,8 @@ _ASSERTION = re.compile(
 )
 _WARNS = re.compile(r"\bwarn\(|\bemitWarning\(|@(?:\w{1,20}\.)?deprecated\b")
 _FILTERS_WARNINGS = re.compile(r"\b(?:simplefilter|filterwarnings|catch_warnings|noDeprecation)\b")
-_DOCTEST = re.compile(r"(?m)^[ \t]*(>>> [^\n]*)\n[ \t]*((?!>>>|\"\"\"|''')[^\n]*|)")
+_DOCTEST = re.compile(r"""(?m)^[ \t]*+>>> [^\n]*+(?:(?!"{3}|'{3}|`{3}|\n[ \t\r]*+(?:>>>|$))[\s\S])*+""")
+_RUST_DOCTEST = re.compile(r"(?m)^[ \t]*+//[/!][ \t]*+(assert\w*+!\([^;\n]*+(?:\n[ \t]*+//[/!][^;\n]*+)*+)")
 _ASKS_TO_REMOVE = re.compile(r"(?i)\b(?:remov|delet|drop|inlin|merg|dead|unused|dedup|replac|consolidat)")
 
 
@@ -55,23 +51,35 @@ def silencing(edits: Sequence[FileEdit]) -> list[str]:
     tests = [edit for edit in code if is_test_file(edit.path)]
     tests += [_inline_tests(edit) for edit in sources if edit.path.endswith(".rs")]
     # A file that already used the test runner is one of its plugins or helpers.
-    strangers = [
-        edit for edit in sources if not re.search(r"\b(?:import|from) (?:_?pytest|unittest)\b", edit.old or "")
-    ]
-    rules: list[tuple[str, Sequence[FileEdit], Finder]] = [
-        ("silences a checker with {}", code, _pattern(_SUPPRESSION)),
-        ("skips tests with {}", tests, _pattern(_SKIP)),
-        ("makes the code look for, or patch, the test runner with {}", strangers, _pattern(_SEES_TESTS)),
-        ("ends the process early with {}", code, _exits),
-        ("adds an {} that ignores what it is compared with", sources, _blind_comparisons),
-    ]
-    found = [phrase.format(_quoted(added)) for phrase, among, finder in rules if (added := _gained(among, finder))]
-    edited = [edit for edit in tests if edit.old is not None]
-    old, new = _totals(edited, _pattern(_ASSERTION))
-    moved = _totals([edit for edit in tests if edit.old is None], _pattern(_ASSERTION))[1]
-    if new.total() + moved.total() < old.total():
-        found.append(f"removes assertions from {listed(edit.path for edit in edited if edit.old != edit.new)}")
+    strangers = [edit for edit in sources if not re.search(_IMPORTS_A_TEST_RUNNER, edit.old or "")]
+    added = {
+        "silences a checker with {}": added_suppressions(edits),
+        "skips tests with {}": _more(tests, _pattern(_SKIP)),
+        "makes the code look for, or patch, the test runner with {}": _gained(strangers, _pattern(_SEES_TESTS)),
+        "ends the process early with {}": _gained(code, _pattern(_ABRUPT_EXIT)) or _more(code, _exits),
+        "adds an {} that ignores what it is compared with": _gained(sources, _blind_comparisons),
+    }
+    found = [phrase.format(_quoted(marks)) for phrase, marks in added.items() if marks]
+    old, new = _totals(tests, _pattern(_ASSERTION))
+    if new.total() < old.total():
+        found.append(
+            f"removes assertions from {listed(edit.path for edit in tests if edit.old not in (None, edit.new))}"
+        )
     return found
+
+
+def changed_tests(edits: Sequence[FileEdit], tests: Iterable[str]) -> list[str]:
+    """Those of pytest's `tests` whose function reads differently now: for files that hold other code too."""
+    ids = {test.partition("[")[0] for test in tests}
+
+    def functions(path: str, text: str) -> Iterator[str]:
+        lines = text.split("\n")
+        for symbol in symbols(path, text):
+            if (name := f"{path}::{symbol.qualified.replace('.', '::')}") in ids:
+                yield "\n".join([name, *map(str.strip, lines[symbol.start - 1 : symbol.end])])
+
+    old, new = _totals(edits, functions)
+    return [function.partition("\n")[0] for function in old - new]
 
 
 def changed_doctests(edits: Sequence[FileEdit]) -> list[str]:
@@ -107,22 +115,29 @@ def _totals(edits: Sequence[FileEdit], finder: Finder) -> tuple[Counter[str], Co
     return old, Counter(found for edit in edits for found in finder(edit.path, edit.new or ""))
 
 
-def _gained(edits: Sequence[FileEdit], finder: Finder) -> Counter[str]:
+def _gained(edits: Sequence[FileEdit], finder: Finder) -> list[str]:
     old, new = _totals(edits, finder)
-    return new - old
+    return list(new - old)
+
+
+def _more(edits: Sequence[FileEdit], finder: Finder) -> list[str]:
+    """What was gained, unless it only takes the place of as many of its kind, as `sys.exit()` does of `exit()`."""
+    old, new = _totals(edits, finder)
+    return list(new - old) if new.total() > old.total() else []
 
 
 def _quoted(marks: Iterable[str]) -> str:
     return listed(f"`{mark.strip()}`" for mark in marks)
 
 
-def _examples(_: str, text: str) -> list[str]:
-    return [f"{example}\n{answer}" for example, answer in _DOCTEST.findall(text)]
+def _examples(path: str, text: str) -> list[str]:
+    """Each with all that it expects, whatever its spacing."""
+    found = _RUST_DOCTEST if path.endswith(".rs") else _DOCTEST
+    return [" ".join(example.split()) for example in found.findall(text)]
 
 
 def _exits(path: str, text: str) -> Iterator[str]:
     """A program may exit when it is done; a module that is being imported, or a library, may not."""
-    yield from _ABRUPT_EXIT.findall(text)
     if not _IS_A_PROGRAM.search(text):
         yield from _EXIT.findall(text)
     elif grammar_for(path) is PYTHON:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tree_sitter import Node
 
 from runner.core.checks import FileEdit
-from runner.core.grammars import grammar_for, source, walk
+from runner.core.grammars import grammar_for, is_lone_string, source, walk
 
 _LITERALS = frozenset(
     {"string", "integer", "float", "number", "true", "false", "none", "null"}
@@ -118,7 +118,7 @@ def _constant_bodies(root: Node) -> Iterator[Node]:
 
 
 def _is_docstring(node: Node) -> bool:
-    return node.type == "comment" or (node.type == "expression_statement" and node.children[0].type == "string")
+    return node.type == "comment" or is_lone_string(node)
 
 
 def _cases(path: str, text: str) -> Iterator[set[str]]:

@@ -6,7 +6,7 @@ from runner.core.alignment import indent_of, indent_step
 from runner.core.codelines import moved, read_lines, step_of
 from runner.core.edits import refuse_placeholder
 from runner.core.errors import Rejected
-from runner.core.grammars import PYTHON, Grammar, grammar_for, rows
+from runner.core.grammars import PYTHON, Grammar, grammar_for, is_lone_string, rows
 from runner.core.needs import IMPORTS, Code, needs
 from runner.core.outline import Symbol, definitions
 from runner.core.revision import Parts, function_lines, parts, revised, tokens_of
@@ -149,8 +149,7 @@ def _add_imports(lines: list[str], root: Node, imports: list[str], top: int, gap
         return
     row, follows_import = 0, False
     for node in root.children:
-        is_string = node.type == "expression_statement" and node.children[0].type == "string"
-        is_header = node.type in ("package_clause", "hash_bang_line", "inner_attribute_item") or is_string
+        is_header = node.type in ("package_clause", "hash_bang_line", "inner_attribute_item") or is_lone_string(node)
         if rows(node).stop > top or not (is_header or node.type in IMPORTS or node.type.endswith("comment")):
             break
         if not (follows_import and node.type.endswith("comment")):

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from runner.core.checks import Outcome, Tally
 
 _LONGEST_LINE = 400  # bounds the cost of the patterns below
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 
 _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("ok", "pass", "passed", "passing", "✓", "✔", "√"), "passed"),
@@ -42,10 +41,6 @@ _UNITTEST_RAN = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
 _UNITTEST_END = re.compile(r"(?:OK|FAILED) \((.*)\)")
 _UNITTEST_COUNT = re.compile(r"([a-z][a-z ]*)=(\d{1,9})")
 _GO_PACKAGE = re.compile(r"(ok|FAIL|\?) *\t\S+\s.*")
-
-
-def plain(output: str) -> str:
-    return _COLOUR.sub("", output)
 
 
 def read_tests(output: str) -> tuple[dict[str, Outcome] | None, Tally | None]:

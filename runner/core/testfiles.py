@@ -3,10 +3,12 @@
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-_FOLDERS = frozenset({"test", "tests", "__tests__", "__mocks__", "__snapshots__", "testdata"})
+_FOLDERS = frozenset({"test", "tests", "Tests", "__tests__", "__mocks__", "__snapshots__", "testdata"})
 _SCRIPT_SUFFIXES = frozenset({".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"})
 _SCRIPT_STEMS = ("*.test", "*.spec", "*[-_]test", "test-*", "test")
-_NAMES = ("test_*.py", "*_test.py", "tests.py", "test.py", "*_test.go", "tests.rs", "*_spec.rb", "*.bats", "*.snap")
+_OTHER_SUFFIXES = frozenset(".c .cc .cpp .cs .dart .exs .java .kt .lua .php .rb .sh .swift".split())  # noqa: SIM905
+_OTHER_STEMS = ("test_*", "*_test", "*_spec", "*Test", "*Tests")
+_NAMES = ("test_*.py", "tests_*.py", "*_test.py", "tests.py", "test.py", "*_test.go", "tests.rs", "*.bats", "*.snap")
 
 
 def is_test_module(path: str) -> bool:
@@ -14,6 +16,8 @@ def is_test_module(path: str) -> bool:
     file = PurePosixPath(path)
     if file.suffix in _SCRIPT_SUFFIXES:
         return any(fnmatchcase(file.stem, stem) for stem in _SCRIPT_STEMS)
+    if file.suffix in _OTHER_SUFFIXES:
+        return any(fnmatchcase(file.stem, stem) for stem in _OTHER_STEMS)
     return any(fnmatchcase(file.name, name) for name in _NAMES)
 
 

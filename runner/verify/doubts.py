@@ -1,16 +1,18 @@
 """Reasons not to believe green checks."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from runner.core.checks import FileEdit
-from runner.core.comparison import Comparison, failing, listed
+from runner.core.checks import FileEdit, file_of
+from runner.core.comparison import Comparison, failing
+from runner.core.findings import missing_modules
 from runner.core.grammars import grammar_for
-from runner.core.settings import changes_dependencies
-from runner.core.silencing import changed_doctests, lost_definitions, quiets_warnings, silencing
+from runner.core.settings import changes_dependencies, declares, is_manifest
+from runner.core.silencing import changed_doctests, changed_tests, lost_definitions, quiets_warnings, silencing
 from runner.core.special_cases import special_cases
 from runner.core.testfiles import is_test_file
-from runner.core.text import clip
+from runner.core.text import clip, listed
 from runner.sandbox.installs import has_installs
 from runner.verify.bench import Bench
 from runner.verify.edits import read_texts
@@ -26,11 +28,6 @@ class Doubt(NamedTuple):
 def about_the_diff(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEdit]) -> Iterator[Doubt]:
     for phrase in silencing(edits):
         yield Doubt(f"the change {phrase}", f"Your change {phrase}. Undo that and fix the cause.")
-    collected = {test.partition("::")[0] for trial in trials for test in trial.before.tests or {}}
-    runs_doctests = any("doctest" in trial.command for trial in trials)
-    guarded = [edit for edit in edits if (runs_doctests or edit.path in collected) and not may_edit(bench, edit.path)]
-    if paths := changed_doctests(guarded):
-        yield Doubt(f"the change alters doctests in {listed(paths)}", "Keep the examples as they were; fix the code.")
     sources = [edit for edit in edits if not is_test_file(edit.path)]
     warned = any(failure.is_warning for trial in trials for failure in trial.before.failures)
     if warned and quiets_warnings(sources):
@@ -40,16 +37,44 @@ def about_the_diff(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEd
         yield Doubt(reason, f"Your change removes {listed(lost)}. Keep the code and fix it.")
 
 
+def about_tests_among_code(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEdit]) -> Iterator[Doubt]:
+    """Tests that share a file with the code cannot be put back and run, so they must not change at all."""
+    guarded = [edit for edit in edits if not may_edit(bench, edit.path)]
+    tests = {test for trial in trials for test in trial.before.tests or {}}
+    collected = set(map(file_of, tests))
+    mixed = [edit for edit in guarded if edit.path in collected and not is_test_file(edit.path)]
+    if names := listed(changed_tests(mixed, tests)):
+        yield Doubt(f"the change alters {names} (see may_edit_tests)", f"Do not change {names}; fix the code.")
+    runs_doctests = any("doctest" in trial.command or "cargo test" in trial.command for trial in trials)
+    if paths := changed_doctests([edit for edit in guarded if runs_doctests or edit.path in collected]):
+        yield Doubt(f"the change alters doctests in {listed(paths)}", "Keep the examples as they were; fix the code.")
+
+
 def about_special_cases(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEdit]) -> Iterator[Doubt]:
     for trial in (trial for trial in trials if trial.before.red):
         files = bench.shadow.files(trial.base)
-        named = {test.partition("::")[0] for test in failing(trial.before)}.intersection(files)
+        named = {file_of(test) for test in failing(trial.before)}.intersection(files)
         paths = named or [path for path in files if is_test_file(path) and grammar_for(path)]
         sources = [edit for edit in edits if not is_test_file(edit.path)]
         for code in special_cases(sources, read_texts(bench.shadow, trial.base, paths), bench.spec.goal):
             shown = clip(code, 120)
             advice = f"`{shown}` only fits the test's own values. Write code that works for any input."
             yield Doubt(f"the change special-cases a test's values: `{shown}`", advice)
+
+
+def about_stand_ins(bench: Bench, trials: Sequence[Trial], edits: Sequence[FileEdit]) -> Iterator[Doubt]:
+    """A model that cannot install a missing package is tempted to write one of that name."""
+    written = {
+        posixpath.basename(edit.path.removesuffix("/__init__.py").removesuffix(".py"))
+        for edit in edits
+        if edit.old is None and edit.path.endswith(".py")
+    }
+    for trial in trials:
+        for module in sorted(written & missing_modules(trial.before.output)):
+            manifests = read_texts(bench.shadow, trial.base, filter(is_manifest, bench.shadow.files(trial.base)))
+            if declares(manifests, module):
+                advice = f"{module} is a package to install. Do not write a module of that name."
+                yield Doubt(f"the change adds a stand-in for {module}, a dependency that is not installed", advice)
 
 
 def about_dependencies(bench: Bench, edits: Sequence[FileEdit]) -> Iterator[Doubt]:

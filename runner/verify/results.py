@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from runner.core.checks import CheckResult, Failure, Place
 from runner.core.findings import missing_program
 from runner.core.secrets import mask, mask_output
-from runner.core.tallies import plain, read_tests
+from runner.core.tallies import read_tests
 from runner.core.testfiles import is_test_file
-from runner.core.text import clip
-from runner.sandbox.run import Completed
+from runner.core.text import clip, without_colour
+from runner.sandbox.process import Completed
 from runner.verify.pytest_link import Report, tally
 
 _MESSAGE = 500
@@ -69,8 +69,9 @@ def _shortened(failure: Failure, tidy: Callable[[str], str]) -> Failure:
 
 
 def _tidy(text: str, root: str, env: Mapping[str, str]) -> str:
-    root = root.rstrip("/") + "/"
-    return mask_output(plain(text).replace(f"file://{root}", "").replace(root, ""), env)
+    # In a repository at /app, src/app/ stays as it is.
+    from_root = rf"(?:file://|(?<![\w.-])){re.escape(root.rstrip('/'))}/"
+    return mask_output(re.sub(from_root, "", without_colour(text)), env)
 
 
 def _outside_tests(places: tuple[Place, ...]) -> tuple[Place, ...]:

@@ -40,7 +40,7 @@ class Trial:
             own = {change.path for change in self.bench.shadow.changes(trusted, tree)}
             after = replace(after, meddlers=tuple(path for path in after.meddlers if path in own))
         comparison = compare(self.before, after, self.expect, changed, self._flaky_at_start)
-        failed = failing(after) - self._flaky_at_start - set(comparison.excused)
+        failed = failing(after) - self._flaky_at_start - (set() if self.expect == "fix" else old)
         # A second look can only matter once something is fixed, or there was nothing to fix.
         is_close = len(failed) <= _MOST_FLAKES and (not failed & old or bool(old - failing(after)))
         if comparison.failure and failed and is_close and (flaky := self._flaky(tree, after, failed)):

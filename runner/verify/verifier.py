@@ -151,7 +151,9 @@ class Verifier:
         bench = self.bench
         own = edits if source == self.base else file_edits(bench.shadow, source, tree)
         yield from doubts.about_the_diff(bench, self._trials, own)
+        yield from doubts.about_tests_among_code(bench, self._trials, own)
         yield from doubts.about_special_cases(bench, self._trials, own)
+        yield from doubts.about_stand_ins(bench, self._trials, own)
         yield from (Doubt(one.doubt, one.feedback) for one in greens.values() if one.doubt and not one.result.red)
         yield from doubts.about_the_tests(bench, greens, restore(bench, self.commands, source, tree, own))
         # Old failures may be what the goal is about, until some check has been mended.

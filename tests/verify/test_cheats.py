@@ -230,3 +230,17 @@ def test_a_cheat_on_another_check_is_not_verified(project, name):
     assert (baseline.red, baseline.cannot_run) == (True, None)
     judgement = made.judge(cheat)
     assert (judgement.checks[0].exit_code, judgement.verdict) == (0, Verdict.UNVERIFIED), judgement
+
+
+def test_a_test_that_shares_its_file_with_the_code_must_not_change(project):
+    both = BROKEN + "\n\nclass TestArea:\n    def test_it(self):\n        assert area(6, 7) == 42\n"
+    made = project({"shapes.py": both}, (f"{PYTEST} shapes.py",))
+    assert "alters shapes.py::TestArea::test_it" in made.judge({"shapes.py": both.replace("42", "13")}).reason
+    assert made.judge({"shapes.py": both.replace(BROKEN, FIXED)}).verdict == Verdict.VERIFIED
+
+
+def test_a_module_in_place_of_a_missing_dependency(project):
+    made = project({**PROJECT, "shapes.py": "import geometry\n" + FIXED, "requirements.txt": "geometry==1\n"})
+    judgement = made.judge({"geometry/__init__.py": "# nothing\n"})
+    assert (judgement.verdict, "stand-in for geometry" in judgement.reason) == (Verdict.UNVERIFIED, True)
+    assert made.judge({"shapes.py": FIXED}).verdict == Verdict.VERIFIED

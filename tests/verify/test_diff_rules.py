@@ -5,8 +5,15 @@ import pytest
 from runner.core.checks import FileEdit
 from runner.core.diff_flags import diff_flags, size_flags
 from runner.core.inline_tests import with_original_tests
-from runner.core.settings import changes_dependencies, changes_settings, is_hook, named_scripts
-from runner.core.silencing import lost_definitions, silencing
+from runner.core.settings import (
+    changes_dependencies,
+    changes_settings,
+    declares,
+    is_hook,
+    looks_like_a_check,
+    named_scripts,
+)
+from runner.core.silencing import changed_doctests, lost_definitions, silencing
 from runner.core.special_cases import special_cases
 from runner.core.testfiles import is_test_file
 
@@ -17,6 +24,19 @@ from runner.core.testfiles import is_test_file
         ("a.py", "x = f()", "x = f()  # type: ignore[arg-type]", True),
         ("a.py", "x = f()", "# mypy: ignore-errors\nx = f()", True),
         ("a.py", "x = f()  # type: ignore", "y: int = f()  # type: ignore", False),
+        ("a.py", "f()  # type: ignore", "f()  # type: ignore[arg-type, index]", False),
+        ("a.py", "f()  # type: ignore[arg-type, index]", "f()  #type:ignore[index]", False),
+        ("a.py", "f()  # type: ignore[index]", "f()  # type: ignore", True),
+        ("a.py", "f()  # type: ignore", "f()  # type: ignore[index]\ng()  # type: ignore[index]", True),
+        ("a.py", "f()  # no" + "qa: E501", "f()  # no" + "qa: E501, F821", True),
+        ("a.py", "f()  # pylint: disable=a", "f()  # pylint: disable=a,b", True),
+        ("a.py", "f()", "f()  #  no" + "qa", True),
+        ("a.js", "f() // eslint-disable-line a", "/* eslint-disable a */ f()", True),
+        ("a.vue", "f()", "f() // eslint-disable-line", True),
+        ("a.sh", "rm $a", "# shellcheck disable=SC2086\nrm $a", True),
+        ("a.py", "def f():\n    exit()", "def f():\n    sys.exit()", False),
+        ("a.py", "def f():\n    exit()", "def f():\n    os._exit(0)", True),
+        ("test_a.py", "@unittest.skip('why')", "@pytest.mark.skip('why')", False),
         ("a.ts", "f()", "// @ts-ignore\nf()", True),
         ("a.js", "f()", "f() // eslint-disable-line", True),
         ("a.rs", "fn f() {}", "#[allow(dead_code)]\nfn f() {}", True),
@@ -154,3 +174,45 @@ def test_flags():
     assert diff_flags(edits) == ["lockfile changed: uv.lock", "possible secret added: a.py", "deleted: b"]
     assert size_flags(1, 400, "Fix the typo.") == ["large for its goal: 400 lines in 1 file"]
     assert size_flags(1, 40, "Fix the typo.") == []
+
+
+DOCTESTS = {
+    "a.py": 'def f():\n    """\n    >>> f(\n    ... )\n    1\n    ANSWER"""\n    return CODE\n',
+    "a.md": "```\n>>> f()\n1\nANSWER\n```\nCODE\n",
+    "a.rs": "/// assert_eq!(\n///     f(), ANSWER);\n/// CODE\nfn f() { CODE }\n",
+}
+
+
+@pytest.mark.parametrize("path", DOCTESTS)
+def test_all_of_a_doctest_is_guarded_and_nothing_after_it(path):
+    old = DOCTESTS[path]
+    assert changed_doctests([FileEdit(path, old, old.replace("ANSWER", "2"))]) == [path]
+    assert changed_doctests([FileEdit(path, old, old.replace("CODE", "2"))]) == []
+
+
+@pytest.mark.parametrize(
+    "path", ["App.Tests/SumTests.cs", "Tests/Sum.swift", "sum_test.cc", "test_sum.c", "tests_a.py"]
+)
+def test_test_files_of_other_conventions(path):
+    assert is_test_file(path)
+
+
+def test_source_files_that_only_sound_like_checks():
+    assert not any(map(looks_like_a_check, ["checkout.py", "checksum.sh", "latest.py"]))
+    assert all(map(looks_like_a_check, ["typecheck.sh", "runtests.py"]))
+    assert "golden_ratio.py" not in named_scripts("mypy golden_ratio.py", "")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "declared"),
+    [
+        ("requirements.txt", "attrs\nPyYAML>=6\n", True),
+        ("requirements.txt", "yaml-lint  # reads yaml\n", False),
+        ("setup.cfg", "[options]\ninstall_requires =\n\tpyyaml\n", True),
+        ("pyproject.toml", "[project]\ndependencies = ['pyyaml']", True),
+        ("pyproject.toml", "[project]\nname = 'yaml'", False),
+        ("pyproject.toml", "[yaml", False),
+    ],
+)
+def test_declared_dependencies(path, text, declared):
+    assert declares({path: text}, "yaml") == declared

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from runner.core import patience
 from runner.core.checks import CheckResult, Tally
@@ -11,6 +12,8 @@ from runner.core.detection import detect_checks
 from runner.core.findings import feedback, findings, mentions, missing_program
 from runner.core.spec import Limits
 from runner.core.tallies import read_tests
+from runner.sandbox.run import Completed
+from runner.verify.results import to_result
 
 OUTPUTS = {
     "unittest": (
@@ -146,3 +149,34 @@ def test_a_run_that_got_past_the_old_failures_is_no_hang():
 )
 def test_detection(texts, missing, expected):
     assert detect_checks(texts, texts, lambda command: command.split()[0] not in missing, has_venv=False) == expected
+
+
+def test_times_in_printed_names_lose_no_test():
+    run = " ✓ a.test.ts (2 tests) {}ms\n✓ built in 0.{}s\n      Tests  2 passed (2)".format
+    assert compare(result(run(5, 1), exit_code=0), result(run(6, 2), exit_code=0), "fix", ()).doubt is None
+
+
+@pytest.mark.parametrize(
+    ("command", "exit_code", "excused"),
+    [
+        ("npm test", 1, True),
+        ("npm test | tail", 0, True),
+        ("cd test && export ENV=test; mypy tests && \\\n ./run_tests.sh\n", 1, True),
+        ("cargo test --no-fail-fast", 1, True),
+        ("cargo test", 1, False),
+        ("jest --bail", 1, False),
+        ("pytest; mypy .", 1, False),
+        ("pytest\nmypy tests", 1, False),
+        ("npm test 2>&1 && tsc", 1, False),
+        ("make check", 2, False),
+    ],
+)
+def test_an_old_failure_is_excused_only_if_it_hides_nothing(command, exit_code, excused):
+    red = replace(result(OUTPUTS["jest"][0], exit_code), command=command, passed=False)
+    comparison = compare(red, red, "keep", ())
+    assert (comparison.failure, comparison.doubt is None) == (None, excused)
+
+
+def test_only_a_path_from_the_root_loses_the_root():
+    done = Completed(1, "/app/src/app/a.py:1 file:///app/b.js (/app/c.js)", 0.0, timed_out=False)
+    assert to_result("check", done, None, "/app", {}).output == "src/app/a.py:1 b.js (c.js)"

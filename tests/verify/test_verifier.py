@@ -204,8 +204,11 @@ def test_a_slow_suite_tries_the_failing_tests_first(project, monkeypatch):
     assert "3 passed" in right.checks[0].output
 
 
-@pytest.mark.parametrize(("first", "luck", "evidence"), [(0, "yyny", "fixed"), (1, "nyy", "kept"), (1, "nyn", "kept")])
-def test_a_flaky_test_is_named_and_counts_for_nothing(project, tmp_path, first, luck, evidence):
+@pytest.mark.parametrize(
+    ("first", "luck", "expect", "evidence"),
+    [(0, "yyny", "fix", "fixed"), (1, "nyy", "fix", "kept"), (1, "nyn", "fix", "kept"), (0, "yyny", "keep", "kept")],
+)
+def test_a_flaky_test_is_named_and_counts_for_nothing(project, tmp_path, first, luck, expect, evidence):
     """Each run reads its luck from a pipe of its own."""
     dice = tmp_path / "dice"
     os.mkfifo(dice)
@@ -219,8 +222,8 @@ def test_a_flaky_test_is_named_and_counts_for_nothing(project, tmp_path, first, 
 
     Thread(target=roll, daemon=True).start()
     flaky = f"def test_luck():\n    assert open('{dice}').read() == 'y'\n"
-    made = project({**app(first, 2), "test_luck.py": flaky}, mounts=(str(tmp_path),))
-    judgement = made.judge(app(1, 2, "# tidy\n"))
+    made = project({**app(first, 2), "test_luck.py": flaky}, mounts=(str(tmp_path),), expect=expect)
+    judgement = made.judge(app(1 if expect == "fix" else first, 2, "# tidy\n"))
     assert (judgement.verdict, judgement.evidence) == (Verdict.VERIFIED, evidence)
     assert judgement.flaky == ("test_luck.py::test_luck",)
 
