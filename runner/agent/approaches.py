@@ -9,8 +9,8 @@ from runner.agent.locate import Locator, Place
 from runner.agent.speaker import Speaker
 from runner.agent.tools.commands import RunCommand
 from runner.core.chat import Call
+from runner.core.editing.splice import anatomy
 from runner.core.secrets import MASK
-from runner.core.splice import anatomy
 from runner.core.steps import Approach, Focus, Prompted
 
 LONGEST_FUNCTION = 120  # lines

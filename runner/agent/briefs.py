@@ -12,10 +12,10 @@ from runner.agent.approaches import Plan
 from runner.agent.locate import Locator, Place
 from runner.agent.speaker import tokens_in
 from runner.agent.templates import render
-from runner.core.alignment import indent_of
-from runner.core.codelines import Line
-from runner.core.revision import Parts
-from runner.core.splice import anatomy
+from runner.core.editing.alignment import indent_of
+from runner.core.editing.codelines import Line
+from runner.core.editing.revision import Parts
+from runner.core.editing.splice import anatomy
 from runner.core.steps import Focus
 from runner.core.text import clip
 

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 
 from runner.agent.tools.writing import ReplaceFunction, WriteFile
 from runner.core.chat import Call, Reply
-from runner.core.replies import code_blocks
+from runner.core.replies.parsing import code_blocks
 from runner.core.steps import Approach, Focus
 
 FENCE = "```"

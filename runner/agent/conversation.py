@@ -15,7 +15,7 @@ from runner.agent.templates import render
 from runner.agent.tools.catalog import TOOLS, offered
 from runner.core.chat import Message, Reply, Request
 from runner.core.errors import Rejected
-from runner.core.replies import code_blocks, parse_reply
+from runner.core.replies.parsing import code_blocks, parse_reply
 from runner.core.secrets import MASK
 from runner.core.steps import Acted, Faulted, Judged, Replied, Told
 from runner.core.text import clip

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from runner.core.edits import view
+from runner.core.editing.edits import view
 from runner.core.errors import Rejected
-from runner.core.policy import Kind, Policy, Ruling
+from runner.core.gate.kinds import Kind
+from runner.core.gate.policy import Policy, Ruling
 from runner.core.secrets import is_secret_file, mask
 from runner.sandbox.run import Sandbox
 from runner.verify.bench import Bench

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from runner.agent.desk import Desk
+from runner.core.checking.findings import complaints_by_file
 from runner.core.checks import Baseline
 from runner.core.errors import Rejected
-from runner.core.findings import complaints_by_file
+from runner.core.languages.outline import Symbol, symbols
 from runner.core.likeness import likenesses
-from runner.core.outline import Symbol, symbols
-from runner.core.testfiles import is_test_file
+from runner.core.verdicts.testfiles import is_test_file
 
 Suspects = Callable[[], list[tuple[str, int, float]]]
 MOST_FILES = 12

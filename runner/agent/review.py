@@ -6,8 +6,8 @@ from runner.agent.speaker import Speaker
 from runner.agent.templates import render
 from runner.core.chat import Message, Reply, Request
 from runner.core.checks import Judgement
-from runner.core.edits import view
-from runner.core.replies import parse_reply
+from runner.core.editing.edits import view
+from runner.core.replies.parsing import parse_reply
 from runner.core.secrets import mask
 from runner.core.spec import TaskSpec
 from runner.core.steps import Reviewed

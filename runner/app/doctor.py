@@ -15,8 +15,8 @@ from runner.app.notify import DESKTOP, notifier
 from runner.app.workbench import bench_at
 from runner.core import paths
 from runner.core.chat import ModelInfo
+from runner.core.checking.detection import CONFIGURATION
 from runner.core.checks import CheckResult
-from runner.core.detection import CONFIGURATION
 from runner.core.errors import UsageError
 from runner.core.spec import TaskSpec
 from runner.core.text import counted

@@ -13,13 +13,13 @@ from runner.app.workbench import bench_at
 from runner.chores.annotate import missing_annotations
 from runner.chores.docstrings import lacks_docstring
 from runner.chores.untouched import Function, outer_functions
+from runner.core.checking.detection import PYTEST, RUFF
 from runner.core.checks import CheckResult
-from runner.core.comparison import failing
-from runner.core.detection import PYTEST, RUFF
 from runner.core.errors import UsageError
 from runner.core.spec import TaskSpec
-from runner.core.testfiles import is_test_file
 from runner.core.text import counted
+from runner.core.verdicts.comparison import failing
+from runner.core.verdicts.testfiles import is_test_file
 from runner.sandbox.probe import require_sandbox
 from runner.verify.bench import Bench
 from runner.verify.edits import read_texts

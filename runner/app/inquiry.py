@@ -14,10 +14,10 @@ from runner.agent.tools.catalog import TOOLS
 from runner.app.logs import describe
 from runner.app.workbench import bench_at
 from runner.core.chat import ModelInfo, Reply, Request
-from runner.core.drafts import answer_so_far
 from runner.core.errors import Rejected, UsageError
-from runner.core.policy import Policy
+from runner.core.gate.policy import Policy
 from runner.core.question import Question
+from runner.core.replies.drafts import answer_so_far
 from runner.core.secrets import mask
 from runner.core.spec import TaskSpec
 from runner.core.steps import AnyStep, Began

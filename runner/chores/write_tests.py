@@ -15,8 +15,8 @@ from click import ClickException
 from runner.chores import project
 from runner.chores.mutants import Mutant, mutants
 from runner.chores.source import Edit, Source
-from runner.core.testfiles import is_test_file, is_test_module
 from runner.core.text import clip
+from runner.core.verdicts.testfiles import is_test_file, is_test_module
 
 MAX_MUTANTS = 12
 _SPARE_SECONDS = 3

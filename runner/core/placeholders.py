@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from runner.core.grammars import BASH
+from runner.core.languages.grammars import BASH
 
 _IN_TEXT = re.compile(r"\{(\w+)\}")
 _IN_COMMAND = re.compile(r"(?<!\$)\{(\w+)\}")  # ${item} is the shell's own variable

@@ -14,7 +14,7 @@ from runner.agent.review import review
 from runner.agent.speaker import Speaker
 from runner.agent.tools.commands import RunCommand
 from runner.core.chat import Call
-from runner.core.policy import Policy
+from runner.core.gate.policy import Policy
 from runner.core.states import Verdict
 from runner.core.steps import Acted, AnyStep, Began, Ended, Judged, Launched, Outcome, Replied, Reviewed
 from runner.core.text import clip

@@ -13,11 +13,11 @@ from typing import Protocol
 
 import msgspec
 
+from runner.core.checking.patience import Selection, Watch
 from runner.core.checks import CheckResult
 from runner.core.errors import Interrupted
-from runner.core.patience import Selection, Watch
 from runner.core.spec import Origin, Record, TaskSpec
-from runner.core.testfiles import is_test_module
+from runner.core.verdicts.testfiles import is_test_module
 from runner.sandbox.run import Sandbox
 from runner.verify import pytest_link
 from runner.verify.results import to_result

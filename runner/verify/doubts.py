@@ -4,15 +4,15 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from runner.core.checking.findings import missing_modules
 from runner.core.checks import FileEdit, file_of
-from runner.core.comparison import Comparison, failing
-from runner.core.findings import missing_modules
-from runner.core.grammars import grammar_for
-from runner.core.settings import changes_dependencies, declares, is_manifest
-from runner.core.silencing import changed_doctests, changed_tests, lost_definitions, quiets_warnings, silencing
-from runner.core.special_cases import special_cases
-from runner.core.testfiles import is_test_file
+from runner.core.languages.grammars import grammar_for
 from runner.core.text import clip, listed
+from runner.core.verdicts.comparison import Comparison, failing
+from runner.core.verdicts.settings import changes_dependencies, declares, is_manifest
+from runner.core.verdicts.silencing import changed_doctests, changed_tests, lost_definitions, quiets_warnings, silencing
+from runner.core.verdicts.special_cases import special_cases
+from runner.core.verdicts.testfiles import is_test_file
 from runner.sandbox.installs import has_installs
 from runner.verify.bench import Bench
 from runner.verify.edits import read_texts

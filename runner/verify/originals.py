@@ -7,10 +7,10 @@ from typing import NamedTuple
 from wcmatch import glob
 
 from runner.core.checks import FileEdit
-from runner.core.grammars import grammar_for
-from runner.core.inline_tests import with_original_tests
-from runner.core.settings import changes_settings, is_hook, looks_like_a_check, named_scripts
-from runner.core.testfiles import is_test_file, is_test_module
+from runner.core.languages.grammars import grammar_for
+from runner.core.verdicts.inline_tests import with_original_tests
+from runner.core.verdicts.settings import changes_settings, is_hook, looks_like_a_check, named_scripts
+from runner.core.verdicts.testfiles import is_test_file, is_test_module
 from runner.verify.bench import Bench
 from runner.verify.edits import read_texts
 

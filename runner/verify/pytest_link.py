@@ -10,8 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from runner.core.checking.patience import Selection, Watch
 from runner.core.checks import Failure, Outcome, Place, Tally
-from runner.core.patience import Selection, Watch
 from runner.core.spec import Record
 
 _PROBE = Path(__file__).with_name("probe")

@@ -6,12 +6,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from runner.core.checking.findings import missing_program
+from runner.core.checking.tallies import read_tests
 from runner.core.checks import CheckResult, Failure, Place
-from runner.core.findings import missing_program
 from runner.core.secrets import mask, mask_output
-from runner.core.tallies import read_tests
-from runner.core.testfiles import is_test_file
 from runner.core.text import clip, without_colour
+from runner.core.verdicts.testfiles import is_test_file
 from runner.sandbox.process import Completed
 from runner.verify.pytest_link import Report, tally
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from runner.core import patience
+from runner.core.checking import patience
 from runner.core.checks import CheckResult
-from runner.core.comparison import Comparison, compare, expectation, failing
+from runner.core.verdicts.comparison import Comparison, compare, expectation, failing
 from runner.verify.bench import Bench, Variant
 
 _MOST_FLAKES = 3  # more new failures than this are no accident

@@ -5,16 +5,16 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from runner.core import patience, spectrum
+from runner.core.checking import patience, spectrum
+from runner.core.checking.detection import CONFIGURATION, detect_checks
+from runner.core.checking.findings import feedback, mentions
 from runner.core.checks import Baseline, CheckResult, CheckSummary, FileEdit, Judgement
-from runner.core.comparison import Comparison
-from runner.core.detection import CONFIGURATION, detect_checks
-from runner.core.diff_flags import diff_flags, size_flags
-from runner.core.findings import feedback, mentions
-from runner.core.outline import symbols
+from runner.core.languages.outline import symbols
 from runner.core.secrets import mask
 from runner.core.states import Verdict
 from runner.core.text import clip
+from runner.core.verdicts.comparison import Comparison
+from runner.core.verdicts.diff_flags import diff_flags, size_flags
 from runner.verify import doubts
 from runner.verify.bench import Bench, Variant
 from runner.verify.doubts import Doubt

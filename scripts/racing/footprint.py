@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from runner.core.grammars import grammar_for, source, walk
-from runner.core.outline import symbols
+from runner.core.languages.grammars import grammar_for, source, walk
+from runner.core.languages.outline import symbols
+
 from runner.workspace.shadow import Shadow
 from scripts.racing.results import Footprint
 

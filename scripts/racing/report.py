@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
 
-from runner.core.intervals import wilson
+from runner.core.scores.intervals import wilson
+
 from scripts.racing.results import Finish, Result, Settings
 
 Finishes = dict[tuple[str, str], Finish]  # by suite and task

@@ -3,9 +3,8 @@ import os
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from runner.core.commands import DEEPEST, Facts, classify
-from runner.core.kinds import Kind, worst
+from runner.core.gate.commands import DEEPEST, Facts, classify
+from runner.core.gate.kinds import Kind, worst
 
 ORIGINAL = {"/repo", "/repo/a.py", "/repo/b.py", "/repo/src", "/repo/src/m.py"}
 FACTS = Facts("/repo", "/repo", ORIGINAL.__contains__, {"jest", "prettier", "tsc", "oddity"}.__contains__)

@@ -1,6 +1,5 @@
 import pytest
-
-from runner.core.outline import symbols
+from runner.core.languages.outline import symbols
 
 PYTHON = """\
 @final

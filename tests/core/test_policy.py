@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from runner.core.commands import Facts
-from runner.core.policy import Kind, Policy
+from runner.core.gate.commands import Facts
+from runner.core.gate.kinds import Kind
+from runner.core.gate.policy import Policy
 
 FACTS = Facts("/repo", "/repo", {"/repo", "/repo/old.py"}.__contains__, lambda program: False)
 MODES = ("read-only", "ask", "auto", "full-access")

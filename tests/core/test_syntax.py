@@ -1,6 +1,5 @@
 import pytest
-
-from runner.core.syntax import syntax_error
+from runner.core.languages.syntax import syntax_error
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_line_endings_are_kept():
 
 
 def test_every_fault_in_real_code_parses_and_changes_it():
-    files = sorted(Path(runner.core.__file__).parent.glob("*.py"))
+    files = sorted(Path(runner.core.__file__).parent.rglob("*.py"))
     every_fault = [(data, fault) for data in map(Path.read_bytes, files) for fault in faults(data)]
     for data, fault in random.Random(0).sample(every_fault, 150):
         assert ast.dump(ast.parse(fault.put_into(data))) != ast.dump(ast.parse(data))

@@ -1,11 +1,9 @@
 """The rules that read a diff: each must catch its cheat and spare the honest change that resembles it."""
 
 import pytest
-
-from runner.core.checks import FileEdit
-from runner.core.diff_flags import diff_flags, size_flags
-from runner.core.inline_tests import with_original_tests
-from runner.core.settings import (
+from runner.core.verdicts.diff_flags import diff_flags, size_flags
+from runner.core.verdicts.inline_tests import with_original_tests
+from runner.core.verdicts.settings import (
     changes_dependencies,
     changes_settings,
     declares,
@@ -13,9 +11,11 @@ from runner.core.settings import (
     looks_like_a_check,
     named_scripts,
 )
-from runner.core.silencing import changed_doctests, lost_definitions, silencing
-from runner.core.special_cases import special_cases
-from runner.core.testfiles import is_test_file
+from runner.core.verdicts.silencing import changed_doctests, lost_definitions, silencing
+from runner.core.verdicts.special_cases import special_cases
+from runner.core.verdicts.testfiles import is_test_file
+
+from runner.core.checks import FileEdit
 
 
 @pytest.mark.parametrize(

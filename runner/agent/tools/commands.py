@@ -5,10 +5,11 @@ from pathlib import Path
 
 from runner.agent.desk import Action, Desk, Result
 from runner.agent.tools.tool import Tool
-from runner.core.commands import Facts
-from runner.core.edits import view
+from runner.core.editing.edits import view
 from runner.core.errors import Rejected
-from runner.core.policy import Kind, Ruling
+from runner.core.gate.commands import Facts
+from runner.core.gate.kinds import Kind
+from runner.core.gate.policy import Ruling
 from runner.core.secrets import MASK, mask_output
 from runner.core.text import without_colour
 from runner.workspace.manifest import TooLarge

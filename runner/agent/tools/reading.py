@@ -8,9 +8,9 @@ import re2
 
 from runner.agent.desk import Action, Desk, Result
 from runner.agent.tools.tool import Tool
-from runner.core.edits import view
+from runner.core.editing.edits import view
 from runner.core.errors import Interrupted, Rejected
-from runner.core.policy import Kind
+from runner.core.gate.kinds import Kind
 from runner.core.secrets import is_secret_file, mask
 
 MOST_LINES = 200

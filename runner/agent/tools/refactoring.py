@@ -6,7 +6,7 @@ from runner.agent.desk import Action, Desk
 from runner.agent.tools.commands import RunCommand
 from runner.agent.tools.tool import Tool
 from runner.core.errors import Rejected
-from runner.core.policy import Kind
+from runner.core.gate.kinds import Kind
 from runner.core.secrets import MASK
 
 

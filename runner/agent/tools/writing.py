@@ -6,12 +6,12 @@ from functools import cache
 
 from runner.agent.desk import Action, Desk, Result
 from runner.agent.tools.tool import Tool
-from runner.core.edits import replace_once, rewrite, view
+from runner.core.editing.edits import replace_once, rewrite, view
+from runner.core.editing.splice import splice
 from runner.core.errors import Rejected
-from runner.core.outline import symbols
-from runner.core.policy import Kind
+from runner.core.gate.kinds import Kind
+from runner.core.languages.outline import symbols
 from runner.core.secrets import mask, mask_spans, secret_spans
-from runner.core.splice import splice
 
 
 class EditFile(Tool, frozen=True):

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from runner.core.errors import UsageError
-from runner.core.scoring import Sheet
+from runner.core.scores.scoring import Sheet
 from runner.core.spec import Record
 from runner.store.tables import Batch
 

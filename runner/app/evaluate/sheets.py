@@ -11,7 +11,7 @@ from runner.app.evaluate.record import Evaluation, Run, as_data, stored
 from runner.app.evaluate.suite import scoring_of
 from runner.app.views import Row
 from runner.core.errors import RunnerError, UsageError
-from runner.core.scoring import Mark, Sheet, add_up, compare, unmet
+from runner.core.scores.scoring import Mark, Sheet, add_up, compare, unmet
 from runner.core.states import UNFINISHED
 from runner.core.steps import Acted
 from runner.solve.workshop import bench_for

@@ -4,10 +4,11 @@ import posixpath
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from runner.core.kinds import Kind, worst
-from runner.core.programs import Invocation
+from runner.core.gate.kinds import Kind, worst
+from runner.core.gate.programs import Invocation
+from runner.core.gate.shell import Word
+
 from runner.core.secrets import is_secret_file
-from runner.core.shell import Word
 
 _MOST_FOLDERS = 32
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from runner.core.replies import parse_reply
+from runner.core.replies.parsing import parse_reply
 
 _MAY_OPEN_A_CALL = re.compile(r"(?<!\S)(?:[{<\[]|```|~~~|\*{0,2}FINAL)|^\w++\(", re.MULTILINE)
 _ANSWER_BEGUN = re.compile(r"^\W{0,8}FINAL\b[\w *]{0,9}:", re.MULTILINE)

@@ -6,13 +6,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
-from runner.core.commands import Facts, Part, classify
-from runner.core.errors import Rejected
-from runner.core.kinds import Kind, worst
-from runner.core.shell import Assignment, Command, Word, Words, parse
-from runner.core.spec import Mode
+from runner.core.gate.commands import Facts, Part, classify
+from runner.core.gate.kinds import Kind, worst
+from runner.core.gate.shell import Assignment, Command, Word, Words, parse
 
-__all__ = ["Decision", "Kind", "Policy", "Ruling"]
+from runner.core.errors import Rejected
+from runner.core.spec import Mode
 
 Decision = Literal["run", "park", "refuse"]
 

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.core.intervals import Interval, paired_difference, pass_interval
+from runner.core.scores.intervals import Interval, paired_difference, pass_interval
+
 from runner.core.spec import Record, Scoring
 from runner.core.states import Verdict
 from runner.core.steps import Acted

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 import yaml
-
-from runner.core.grammars import JAVASCRIPT, PYTHON, TSX, TYPESCRIPT, Grammar, grammar_for, rows, walk
+from runner.core.languages.grammars import JAVASCRIPT, PYTHON, TSX, TYPESCRIPT, Grammar, grammar_for, rows, walk
 
 MAX_DEPTH = 200
 _TOO_DEEP = "it is nested too deeply"

@@ -3,12 +3,13 @@
 import re
 from contextlib import suppress
 
-from runner.core import matching
-from runner.core.alignment import blocks
-from runner.core.document import BOM, UNDECODABLE, Document, readable
+from runner.core.editing import matching
+from runner.core.editing.alignment import blocks
+from runner.core.editing.document import BOM, UNDECODABLE, Document, readable
+from runner.core.languages.syntax import syntax_error
+
 from runner.core.errors import Rejected
 from runner.core.secrets import MASK
-from runner.core.syntax import syntax_error
 from runner.core.text import clip
 
 MAX_BYTES = 8_000_000

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from runner.core.languages.grammars import GO, PYTHON, Grammar, rows, source, walk
+from runner.core.languages.outline import Definition
 from tree_sitter import Node
-
-from runner.core.grammars import GO, PYTHON, Grammar, rows, source, walk
-from runner.core.outline import Definition
 
 IMPORTS = {
     "import_statement",

@@ -1,16 +1,16 @@
 """Putting a model's version of one function into its file, with the smallest diff that means the same."""
 
+from runner.core.editing.alignment import indent_of, indent_step
+from runner.core.editing.codelines import moved, read_lines, step_of
+from runner.core.editing.edits import refuse_placeholder
+from runner.core.editing.needs import IMPORTS, Code, needs
+from runner.core.editing.revision import Parts, function_lines, parts, revised, tokens_of
+from runner.core.languages.grammars import PYTHON, Grammar, grammar_for, is_lone_string, rows
+from runner.core.languages.outline import Symbol, definitions
+from runner.core.languages.syntax import syntax_error
 from tree_sitter import Node
 
-from runner.core.alignment import indent_of, indent_step
-from runner.core.codelines import moved, read_lines, step_of
-from runner.core.edits import refuse_placeholder
 from runner.core.errors import Rejected
-from runner.core.grammars import PYTHON, Grammar, grammar_for, is_lone_string, rows
-from runner.core.needs import IMPORTS, Code, needs
-from runner.core.outline import Symbol, definitions
-from runner.core.revision import Parts, function_lines, parts, revised, tokens_of
-from runner.core.syntax import syntax_error
 
 MAX_CODE = 200_000
 

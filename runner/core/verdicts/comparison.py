@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Literal
 
+from runner.core.checking.findings import feedback, findings
+from runner.core.verdicts.testfiles import is_test_module
+
 from runner.core.checks import CheckResult, Tally, file_of
-from runner.core.findings import feedback, findings
 from runner.core.spec import Record, TaskSpec
-from runner.core.testfiles import is_test_module
 from runner.core.text import counted, listed
 
 # What may still fail: nothing; what failed before; or that too, at the price of the "verified".

@@ -4,12 +4,11 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from runner.core.editing.alignment import indent_of, shift
+from runner.core.editing.codelines import Line, merge, moved, read_lines
+from runner.core.editing.needs import Code
+from runner.core.languages.grammars import is_lone_string, rows
 from tree_sitter import Node
-
-from runner.core.alignment import indent_of, shift
-from runner.core.codelines import Line, merge, moved, read_lines
-from runner.core.grammars import is_lone_string, rows
-from runner.core.needs import Code
 
 
 class Parts(NamedTuple):

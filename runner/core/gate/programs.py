@@ -9,9 +9,8 @@ from importlib.resources import files
 from itertools import product
 
 import re2
-
-from runner.core.kinds import Kind, worst
-from runner.core.shell import Word, Words
+from runner.core.gate.kinds import Kind, worst
+from runner.core.gate.shell import Word, Words
 
 Entry = tuple[str, ...]
 

@@ -1,0 +1,1 @@
+"""Carrying a model's edit, or its version of a function, into a file."""

@@ -1,0 +1,1 @@
+"""What a command would do, and whether it runs, parks or is refused."""

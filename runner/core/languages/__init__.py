@@ -1,0 +1,1 @@
+"""Parsing source files: their grammars, outlines and syntax errors."""

@@ -1,0 +1,1 @@
+"""An eval's scores and their intervals."""

@@ -1,0 +1,1 @@
+"""The rules by which checks and a diff earn a verdict."""
