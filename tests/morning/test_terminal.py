@@ -90,6 +90,8 @@ def test_ctrl_c_at_a_prompt_exits_130_and_decides_nothing(night, arguments, prom
 
 
 def test_a_folder_that_is_gone_gives_no_traceback(night):
-    process = night.start("add", "Mend it", prelude="import os; os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')")
+    process = night.start(
+        "add", "Mend it", prelude="import os; os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')"
+    )
     assert process.communicate()[1].startswith("Error: ")
     assert process.returncode == 1
