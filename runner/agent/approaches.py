@@ -76,7 +76,7 @@ def _for_small(locator: Locator) -> Iterator[Plan]:
         cheapest = [_for_complaint(locator, place) for place in places]
         yield from cheapest
         yield from (_on(plan.place, "function") for plan in cheapest if plan.place and plan.approach == "finding")
-    elif places := _usable(locator, suspects[:MOST_SUSPECTS]):
+    elif not locator.has_only_complaints and (places := _usable(locator, suspects[:MOST_SUSPECTS])):
         yield from _repairs(locator, places)
     else:
         yield _without_a_function(locator)
@@ -84,7 +84,7 @@ def _for_small(locator: Locator) -> Iterator[Plan]:
 
 def _linter_fixes(locator: Locator) -> Iterator[Plan]:
     for result in locator.baseline.results:
-        if result.red and RUFF_CHECK.fullmatch(result.command):
+        if result.red and RUFF_CHECK.fullmatch(result.command) and not locator.desk.spec.prepare:
             call = Call(RunCommand.name(), {"command": f"{result.command} --fix-only --no-unsafe-fixes"})
             yield Plan("linter", "ruff can make its own safe fixes", call=call)
 

@@ -58,7 +58,9 @@ def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> 
         return Brief(text, replace(focus, before=before, rest=rest), f"{fence}\n{shown or before}", PIECE_TOKENS)
 
     if not prefilled:
-        return Brief(prompt("repair", whole), focus)
+        in_its_file = prompt("repair", text.strip("\n"))
+        is_wanted = locator.desk.spec.files and len(in_its_file) <= BRIEF
+        return Brief(in_its_file if is_wanted else prompt("repair", whole), focus)
     if plan.approach == "signature":
         return piece(prompt("repair", _opening(head, parts)), _joined(parts.signature).partition("(")[0] + "(", body)
     if plan.approach == "docstring":

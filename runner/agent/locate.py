@@ -98,6 +98,11 @@ class Locator:
         in_file = self._complaints.get(place.path.rpartition("/")[2], ())
         return [(line, text) for line, text in in_file if place.symbol.start <= line <= place.symbol.end]
 
+    @property
+    def has_only_complaints(self) -> bool:
+        """These name their own lines, so no other function is worth a guess."""
+        return bool(self._complaints) and not self.baseline.has_failing_tests
+
     @cached_property
     def _complaints(self) -> dict[str, list[tuple[int, str]]]:
         results = self.baseline.results

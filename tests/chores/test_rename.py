@@ -24,6 +24,7 @@ USERS = {"src/app/__init__.py": "", "src/app/users.py": "def get_usr(key):\n    
         "from app.users import @\nclass A:\n    x = f'a{@}' rf'#{@}(' f\"'{@}\"\n",
         "from app import users\nget_usr = 1\n'''>>> users.@(get_usr)'''\n",
         "import library\nlibrary.get_usr()\n",
+        "from app import users\n\ndef make():\n    return users\n\nmodule = make()\nmodule.@(1)\n",
         "\ufefffrom app.users import @\r\n\r\nx = 1\n@(x)\r\n@(x)",
     ],
 )

@@ -138,3 +138,10 @@ def test_with_no_trace_the_function_that_reads_like_the_goal_is_shown(small):
         {"name": "fix", "goal": "Each kilo of weight should cost two."}, replies=reply, check="node --test"
     ).run()
     assert "+  return weight * 2;" in small("diff", "fix")
+
+
+def test_a_complaint_outside_any_function_is_not_blamed_on_one(small):
+    write_files(small.repo, {"calc.py": f"LIMIT = unknown\n\n\n{CALC}"})
+    task = {"name": "fix", "goal": "Clear the lint around add."}
+    small.plan(task, replies=[f"LIMIT = 1\n\n\n{CALC}```"], check="ruff check --select F calc.py").run()
+    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["linter", "file"]
