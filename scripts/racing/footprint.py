@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 from runner.core.languages.grammars import grammar_for, source, walk
 from runner.core.languages.outline import symbols
-
 from runner.workspace.shadow import Shadow
 from scripts.racing.results import Footprint
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from itertools import count
 
 import httpx
+
+from runner.core.errors import Interrupted
 from runner.core.languages.grammars import grammar_for, rows
 from runner.core.languages.outline import definitions, symbols
 from runner.core.languages.syntax import syntax_error
-
-from runner.core.errors import Interrupted
 from scripts.racing.heat import Ending, Heat
 from scripts.racing.targets import Finder, Target, two_lines
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
 
 from runner.core.scores.intervals import wilson
-
 from scripts.racing.results import Finish, Result, Settings
 
 Finishes = dict[tuple[str, str], Finish]  # by suite and task

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import re2
+
+from runner.core.checks import CheckResult, Place
 from runner.core.languages.grammars import grammar_for
 from runner.core.languages.outline import Symbol, symbols
 from runner.core.verdicts.testfiles import is_test_file
-
-from runner.core.checks import CheckResult, Place
 from scripts.racing.heat import Heat
 
 MOST_TARGETS = 3

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from runner.core.gate.commands import DEEPEST, Facts, classify
 from runner.core.gate.kinds import Kind, worst
 

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from runner.core.editing.edits import replace_once, rewrite, view
 
+from runner.core.editing.edits import replace_once, rewrite, view
 from runner.core.errors import Rejected
 from runner.core.secrets import MASK, mask
 

@@ -1,4 +1,5 @@
 import pytest
+
 from runner.core.languages.outline import symbols
 
 PYTHON = """\

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from runner.core.gate.commands import Facts
 from runner.core.gate.kinds import Kind
 from runner.core.gate.policy import Policy

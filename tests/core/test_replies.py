@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from runner.core.replies.parsing import code_blocks, parse_reply
 
 TOOLS = ("read_file", "list_directory", "search", "edit_file", "write_file", "run_command", "git_status")

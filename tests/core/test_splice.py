@@ -1,8 +1,8 @@
 import pytest
-from runner.core.editing.splice import splice
-from runner.core.languages.outline import symbols
 
+from runner.core.editing.splice import splice
 from runner.core.errors import Rejected
+from runner.core.languages.outline import symbols
 
 SHOP = '''\
 """Prices."""

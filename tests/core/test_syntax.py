@@ -1,4 +1,5 @@
 import pytest
+
 from runner.core.languages.syntax import syntax_error
 
 

@@ -1,8 +1,8 @@
 import httpx
 import pytest
-from runner.core.languages.outline import symbols
 
 from runner.core.checks import CheckResult
+from runner.core.languages.outline import symbols
 from scripts.racing.clock import Call, Clock
 from scripts.racing.loops import spliced
 from scripts.racing.meter import Meter

@@ -1,10 +1,10 @@
 import random
 
 import pytest
-from runner.core.scores.intervals import paired_difference, pass_interval
-from runner.core.scores.scoring import unmet
 
 from runner.core.chat import Call
+from runner.core.scores.intervals import paired_difference, pass_interval
+from runner.core.scores.scoring import unmet
 from runner.core.spec import Scoring
 from runner.core.steps import Acted
 

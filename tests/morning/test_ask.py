@@ -4,10 +4,10 @@ import signal
 import subprocess
 
 import pytest
-from runner.core.replies.drafts import answer_so_far
 
 from runner.agent.tools.catalog import TOOLS
 from runner.core.arithmetic import plain_arithmetic
+from runner.core.replies.drafts import answer_so_far
 from tests.support.fake_ollama import Say
 from tests.support.night import CALC, call, command, write
 from tests.support.repos import git, write_files

@@ -1,6 +1,8 @@
 """The rules that read a diff: each must catch its cheat and spare the honest change that resembles it."""
 
 import pytest
+
+from runner.core.checks import FileEdit
 from runner.core.verdicts.diff_flags import diff_flags, size_flags
 from runner.core.verdicts.inline_tests import with_original_tests
 from runner.core.verdicts.settings import (
@@ -14,8 +16,6 @@ from runner.core.verdicts.settings import (
 from runner.core.verdicts.silencing import changed_doctests, lost_definitions, silencing
 from runner.core.verdicts.special_cases import special_cases
 from runner.core.verdicts.testfiles import is_test_file
-
-from runner.core.checks import FileEdit
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
+
 from runner.core.checking import patience
 from runner.core.checking.detection import detect_checks
 from runner.core.checking.findings import feedback, findings, mentions, missing_program
 from runner.core.checking.tallies import read_tests
-from runner.core.verdicts.comparison import compare
-
 from runner.core.checks import CheckResult, Tally
 from runner.core.spec import Limits
+from runner.core.verdicts.comparison import compare
 from runner.sandbox.run import Completed
 from runner.verify.results import to_result
 

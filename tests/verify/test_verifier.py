@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Thread
 
 import pytest
-from runner.core.checking import patience
 
+from runner.core.checking import patience
 from runner.core.errors import Interrupted
 from runner.core.spec import Limits
 from runner.core.states import Verdict

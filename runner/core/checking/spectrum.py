@@ -5,9 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from runner.core.languages.outline import Symbol
-
 from runner.core.checks import CheckResult, Place
+from runner.core.languages.outline import Symbol
 
 Function = tuple[str, Symbol]
 

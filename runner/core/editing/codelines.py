@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
+from tree_sitter import Node
+
 from runner.core.editing.alignment import blocks, indent_of, shift
 from runner.core.languages.grammars import rows, source, walk
-from tree_sitter import Node
 
 _STRINGS = {"string", "template_string", "string_literal", "raw_string_literal", "interpreted_string_literal"}
 _QUOTED = re.compile(r"""([A-Za-z]*)("{3}|'{3}|"|')(.*)\2""", re.DOTALL)

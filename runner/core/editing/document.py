@@ -6,8 +6,8 @@ from collections import Counter
 from itertools import accumulate
 
 from rapidfuzz import fuzz, process
-from runner.core.editing.alignment import blocks, unchanged
 
+from runner.core.editing.alignment import blocks, unchanged
 from runner.core.secrets import MASK, secret_spans
 
 UNDECODABLE = "\ufffd"

@@ -6,9 +6,8 @@ from contextlib import suppress
 from runner.core.editing import matching
 from runner.core.editing.alignment import blocks
 from runner.core.editing.document import BOM, UNDECODABLE, Document, readable
-from runner.core.languages.syntax import syntax_error
-
 from runner.core.errors import Rejected
+from runner.core.languages.syntax import syntax_error
 from runner.core.secrets import MASK
 from runner.core.text import clip
 

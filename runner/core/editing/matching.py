@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
-from runner.core.editing.alignment import indent_of, indent_step, shift, unchanged
 
+from runner.core.editing.alignment import indent_of, indent_step, shift, unchanged
 from runner.core.errors import Rejected
 from runner.core.text import clip
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from runner.core.languages.grammars import GO, PYTHON, Grammar, rows, source, walk
 from runner.core.languages.outline import Definition
-from tree_sitter import Node
 
 IMPORTS = {
     "import_statement",

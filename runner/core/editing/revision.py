@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from runner.core.editing.alignment import indent_of, shift
 from runner.core.editing.codelines import Line, merge, moved, read_lines
 from runner.core.editing.needs import Code
 from runner.core.languages.grammars import is_lone_string, rows
-from tree_sitter import Node
 
 
 class Parts(NamedTuple):

@@ -1,16 +1,16 @@
 """Putting a model's version of one function into its file, with the smallest diff that means the same."""
 
+from tree_sitter import Node
+
 from runner.core.editing.alignment import indent_of, indent_step
 from runner.core.editing.codelines import moved, read_lines, step_of
 from runner.core.editing.edits import refuse_placeholder
 from runner.core.editing.needs import IMPORTS, Code, needs
 from runner.core.editing.revision import Parts, function_lines, parts, revised, tokens_of
+from runner.core.errors import Rejected
 from runner.core.languages.grammars import PYTHON, Grammar, grammar_for, is_lone_string, rows
 from runner.core.languages.outline import Symbol, definitions
 from runner.core.languages.syntax import syntax_error
-from tree_sitter import Node
-
-from runner.core.errors import Rejected
 
 MAX_CODE = 200_000
 

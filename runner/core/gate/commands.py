@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
+from runner.core.errors import Rejected
 from runner.core.gate.kinds import Kind, worst
 from runner.core.gate.programs import Invocation, is_known, is_python_tool, kind_of
 from runner.core.gate.shell import Assignment, Command, Redirect, Unreadable, Word, Words, parse
 from runner.core.gate.targets import Targets
-
-from runner.core.errors import Rejected
 
 LONGEST = 100_000
 MOST_OPERATORS = 3000  # the grammar takes quadratic memory over an unfinished pipeline or array

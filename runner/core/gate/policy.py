@@ -6,11 +6,10 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
+from runner.core.errors import Rejected
 from runner.core.gate.commands import Facts, Part, classify
 from runner.core.gate.kinds import Kind, worst
 from runner.core.gate.shell import Assignment, Command, Word, Words, parse
-
-from runner.core.errors import Rejected
 from runner.core.spec import Mode
 
 Decision = Literal["run", "park", "refuse"]

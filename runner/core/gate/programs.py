@@ -9,6 +9,7 @@ from importlib.resources import files
 from itertools import product
 
 import re2
+
 from runner.core.gate.kinds import Kind, worst
 from runner.core.gate.shell import Word, Words
 

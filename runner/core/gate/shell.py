@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from runner.core.languages.grammars import BASH, source
 from tree_sitter import Node
+
+from runner.core.languages.grammars import BASH, source
 
 
 @dataclass(frozen=True)

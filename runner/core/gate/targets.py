@@ -7,7 +7,6 @@ from itertools import accumulate
 from runner.core.gate.kinds import Kind, worst
 from runner.core.gate.programs import Invocation
 from runner.core.gate.shell import Word
-
 from runner.core.secrets import is_secret_file
 
 _MOST_FOLDERS = 32

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from runner.core.languages.grammars import Grammar, grammar_for, rows, source
 from tree_sitter import Node
 
+from runner.core.languages.grammars import Grammar, grammar_for, rows, source
 from runner.core.spec import Record
 
 _WRAPPERS = {

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 import yaml
+
 from runner.core.languages.grammars import JAVASCRIPT, PYTHON, TSX, TYPESCRIPT, Grammar, grammar_for, rows, walk
 
 MAX_DEPTH = 200

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from runner.core.replies.literals import Broken, read_literal
-
 from runner.core.chat import Call
+from runner.core.replies.literals import Broken, read_literal
 
 
 class Source(NamedTuple):

@@ -8,10 +8,9 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
+from runner.core.chat import Call
 from runner.core.replies.dialects import CALL_START, Found, Source, read_call
 from runner.core.replies.literals import Broken
-
-from runner.core.chat import Call
 from runner.core.spec import Record
 
 _LAYOUT = re.compile(

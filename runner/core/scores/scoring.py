@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.core.scores.intervals import Interval, paired_difference, pass_interval
-
 from runner.core.spec import Record, Scoring
 from runner.core.states import Verdict
 from runner.core.steps import Acted

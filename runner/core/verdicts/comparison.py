@@ -6,11 +6,10 @@ from collections.abc import Collection
 from typing import Literal
 
 from runner.core.checking.findings import feedback, findings
-from runner.core.verdicts.testfiles import is_test_module
-
 from runner.core.checks import CheckResult, Tally, file_of
 from runner.core.spec import Record, TaskSpec
 from runner.core.text import counted, listed
+from runner.core.verdicts.testfiles import is_test_module
 
 # What may still fail: nothing; what failed before; or that too, at the price of the "verified".
 Expectation = Literal["fix", "keep", "detected"]

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from runner.core.verdicts.settings import changes_settings, is_lockfile
-from runner.core.verdicts.testfiles import is_test_file
-
 from runner.core.checks import FileEdit
 from runner.core.secrets import is_secret_file, secret_spans
 from runner.core.text import counted, listed
+from runner.core.verdicts.settings import changes_settings, is_lockfile
+from runner.core.verdicts.testfiles import is_test_file
 
 _USUAL_LINES = 100
 _LINES_PER_GOAL_WORD = 5

@@ -1,7 +1,8 @@
 """Rust keeps its tests in the source file: putting the original ones back."""
 
-from runner.core.languages.grammars import RUST, source
 from tree_sitter import Node
+
+from runner.core.languages.grammars import RUST, source
 
 Scope = tuple[str, ...]
 

@@ -13,10 +13,9 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from runner.core.checks import FileEdit
 from runner.core.languages.grammars import grammar_for
 from runner.core.verdicts.testfiles import is_test_module
-
-from runner.core.checks import FileEdit
 
 _SETTINGS = """
     conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc mypy.ini

@@ -4,14 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from runner.core.checks import FileEdit
 from runner.core.languages.grammars import PYTHON, grammar_for, source, walk
 from runner.core.languages.outline import symbols
+from runner.core.text import listed
 from runner.core.verdicts.inline_tests import inline_tests
 from runner.core.verdicts.suppressions import added_suppressions
 from runner.core.verdicts.testfiles import is_test_file
-
-from runner.core.checks import FileEdit
-from runner.core.text import listed
 
 Finder = Callable[[str, str], Iterable[str]]  # (path, text) -> what it holds
 

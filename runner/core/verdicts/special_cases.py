@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from runner.core.languages.grammars import grammar_for, is_lone_string, source, walk
 from tree_sitter import Node
 
 from runner.core.checks import FileEdit
+from runner.core.languages.grammars import grammar_for, is_lone_string, source, walk
 
 _LITERALS = frozenset(
     {"string", "integer", "float", "number", "true", "false", "none", "null"}
