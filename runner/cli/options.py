@@ -14,7 +14,19 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 task_file = click.argument("file", default="tasks.yaml", type=click.Path(path_type=Path))
 approval_ids = click.argument("ids", nargs=-1, shell_complete=completer(approvals=True))
 again = click.option("--again", is_flag=True, help="Also queue tasks that have a verdict on these same files.")
-default_model = click.option("--model", multiple=True, help="For tasks that name no model. Repeat it for a ladder.")
+
+
+def ladder(purpose: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """An empty name, as from a script's unset variable, counts as left out."""
+    return click.option(
+        "--model",
+        multiple=True,
+        callback=lambda _context, _parameter, names: tuple(filter(str.strip, names)),
+        help=f"{purpose} Repeat it for a ladder.",
+    )
+
+
+default_model = ladder("For tasks that name no model.")
 
 
 def with_home(command: Callable[..., None]) -> Callable[..., None]:

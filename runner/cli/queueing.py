@@ -38,7 +38,7 @@ def enqueue(file: Path, model: tuple[str, ...], again: bool, dry_run: bool, as_j
 @click.option("--repo", help="The folder to work on. Default: this one.")
 @click.option("--file", "--files", "files", multiple=True, help="A file to show the model first.")
 @click.option("--check", multiple=True, help="A command that must pass. Default: detected.")
-@click.option("--model", multiple=True, help="Repeat it for a ladder.")
+@options.ladder("Default: your usual one.")
 @click.option("--mode", type=click.Choice(["read-only", "ask", "auto", "full-access"]))
 @click.option("--allow", multiple=True, help="A command pattern that needs no approval.")
 @click.option("--priority", type=int, help="Higher goes first.")

@@ -32,7 +32,7 @@ def cancel(tasks: tuple[str, ...]) -> None:
 @click.command()
 @options.task_argument("tasks", nargs=-1, required=True)
 @click.option("--note", help="Advice for the model.")
-@click.option("--model", multiple=True, help="Another model. Repeat it for a ladder.")
+@options.ladder("Another model.")
 @click.option("--fresh", is_flag=True, help="Start from the repository as it is now.")
 @click.option("--checkpoint", type=click.IntRange(1), help="Start from this checkpoint.")
 @options.with_home

@@ -100,3 +100,11 @@ def test_resume_goes_on_with_a_run_that_was_stopped_before_its_first_step(night)
     rows = json.loads(night.start("resume", "--json").communicate()[0])
     assert [(row["name"], row["verdict"]) for row in rows] == [("fix", "verified")]
     assert night.json("resume") == []
+
+
+def test_an_empty_model_name_counts_as_left_out(night):
+    night.plan(model=None).run("--model", "", code=1)
+    night.ollama.replies = [FIX]
+    night("retry", "fix", "--model", "")
+    night("resume")
+    assert night.states() == {"fix": "verified"}
