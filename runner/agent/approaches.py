@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from runner.agent.locate import Locator, Place
 from runner.agent.speaker import Speaker
@@ -12,6 +12,7 @@ from runner.core.chat import Call
 from runner.core.editing.splice import anatomy
 from runner.core.secrets import MASK
 from runner.core.steps import Approach, Focus, Prompted
+from runner.core.track_record import TrackRecord
 
 LONGEST_FUNCTION = 120  # lines
 SHORT_FUNCTION = 20
@@ -36,13 +37,20 @@ class Plan:
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.approach, self.place and self.place.symbol.qualified, self.statement
+        function, command = self.place and self.place.symbol.qualified, self.call and self.call.subject
+        return self.approach, function, self.statement, command
 
 
-def choose(locator: Locator, speaker: Speaker, earlier: Sequence[Prompted]) -> tuple[Plan, int]:
+@dataclass(frozen=True)
+class Past:
+    asked: Sequence[Prompted] = ()  # of this model, in this task
+    record: TrackRecord = field(default_factory=TrackRecord)
+
+
+def choose(locator: Locator, speaker: Speaker, past: Past) -> tuple[Plan, int]:
     """Every plan once, in order; then those worth another sample, in turn. Also says how often it was used before."""
-    used = Counter(_key(prompt) for prompt in earlier)
-    plans = list(_for_small(locator) if speaker.is_small else _for_capable(locator))
+    used = Counter(_key(prompt) for prompt in past.asked)
+    plans = list(_for_small(locator, past.record) if speaker.is_small else _for_capable(locator, past.record))
     repeatable = [plan for plan in plans if plan.approach not in ("linter", "line")] if speaker.is_small else plans[-1:]
     plan = next((plan for plan in plans if not used[plan.key]), None) or min(
         repeatable, key=lambda plan: used[plan.key]
@@ -52,19 +60,22 @@ def choose(locator: Locator, speaker: Speaker, earlier: Sequence[Prompted]) -> t
 
 def _key(prompt: Prompted) -> tuple[object, ...]:
     focus = prompt.focus or Focus("")
-    return prompt.approach, focus.function, focus.piece
+    return prompt.approach, focus.function, focus.piece, prompt.call and prompt.call.subject
 
 
-def _for_capable(locator: Locator) -> Iterator[Plan]:
+def _for_capable(locator: Locator, record: TrackRecord) -> Iterator[Plan]:
     """One cheap try where the goal is one fix that a red check can judge; the tools come in as soon as it fails."""
     goal, places = locator.desk.spec.goal, _usable(locator, locator.places[:2])
     is_one_thing = len(goal) <= SHORT_GOAL and len(locator.given_files) <= 1 and not SECOND_REQUEST.search(goal)
     if is_one_thing and places and locator.baseline.red and (locator.baseline.has_failing_tests or len(places) == 1):
+        if why := record.reason_to_prefer("explore", "function"):
+            yield Plan("explore", why)
+            return
         yield _on(places[0], "function")
     yield Plan("explore", "the model is large enough to use tools")
 
 
-def _for_small(locator: Locator) -> Iterator[Plan]:
+def _for_small(locator: Locator, record: TrackRecord) -> Iterator[Plan]:
     if locator.desk.spec.mode == "read-only":
         yield Plan("explore", "it is a question")
         return
@@ -77,16 +88,19 @@ def _for_small(locator: Locator) -> Iterator[Plan]:
         yield from cheapest
         yield from (_on(plan.place, "function") for plan in cheapest if plan.place and plan.approach == "finding")
     elif not locator.has_only_complaints and (places := _usable(locator, suspects[:MOST_SUSPECTS])):
-        yield from _repairs(locator, places)
+        yield from _repairs(locator, places, record)
     else:
         yield _without_a_function(locator)
 
 
 def _linter_fixes(locator: Locator) -> Iterator[Plan]:
+    """A fix that ruff calls unsafe is still a far better guess than a small model's, and faces the same checks."""
+    safe = [] if locator.desk.spec.prepare else [("--no-unsafe-fixes", "ruff can make its own safe fixes")]
     for result in locator.baseline.results:
-        if result.red and RUFF_CHECK.fullmatch(result.command) and not locator.desk.spec.prepare:
-            call = Call(RunCommand.name(), {"command": f"{result.command} --fix-only --no-unsafe-fixes"})
-            yield Plan("linter", "ruff can make its own safe fixes", call=call)
+        if result.red and RUFF_CHECK.fullmatch(result.command):
+            for flag, why in [*safe, ("--unsafe-fixes", "ruff suggests fixes that it cannot prove safe")]:
+                call = Call(RunCommand.name(), {"command": f"{result.command} --fix-only {flag}"})
+                yield Plan("linter", why, call=call)
 
 
 def _for_complaint(locator: Locator, place: Place) -> Plan:
@@ -103,7 +117,7 @@ def _for_complaint(locator: Locator, place: Place) -> Plan:
     return _on(place, "function")
 
 
-def _repairs(locator: Locator, places: Sequence[Place]) -> Iterator[Plan]:
+def _repairs(locator: Locator, places: Sequence[Place], record: TrackRecord) -> Iterator[Plan]:
     """A short function whole, then statement by statement; a long one costs too much to write out first."""
     likeliest, *others = places
     body = anatomy(likeliest.path, locator.text(likeliest.path), likeliest.symbol).body
@@ -115,7 +129,10 @@ def _repairs(locator: Locator, places: Sequence[Place]) -> Iterator[Plan]:
         _on(likeliest, "line", index) for index in statements[:MOST_STATEMENTS] if locator.baseline.has_failing_tests
     ]
     whole = [_on(likeliest, "function")]
-    yield from (whole + lines if len(body) <= SHORT_FUNCTION or not hot else lines + whole)
+    first, second = (whole, lines) if len(body) <= SHORT_FUNCTION or not hot else (lines, whole)
+    if first and second and (why := record.reason_to_prefer(second[0].approach, first[0].approach)):
+        first, second = [replace(plan, why=f"{plan.why}, and {why}") for plan in second], first
+    yield from first + second
     yield from (_on(place, "function") for place in others)
 
 

@@ -1,8 +1,8 @@
 """One attempt: take the next step, record it, and look again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from runner.agent.approaches import Past
 from runner.agent.conversation import Conversation
 from runner.agent.desk import Desk
 from runner.agent.gate import Gate
@@ -13,7 +13,7 @@ from runner.agent.limits import stop_reason
 from runner.agent.openings import Openings
 from runner.agent.speaker import Speaker
 from runner.agent.templates import render
-from runner.core.steps import Acted, AnyStep, Ended, Faulted, Judged, Launched, Prompted, Replied, Told
+from runner.core.steps import Acted, AnyStep, Ended, Faulted, Judged, Launched, Replied, Told
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Attempt:
     judge: Judge
     journal: Journal
     note: str | None = None
-    earlier: Sequence[Prompted] = ()  # how this model was asked in the attempts before
+    past: Past = field(default_factory=Past)
 
     def __post_init__(self) -> None:
         self.gate = Gate(self.desk, self.journal)
@@ -52,7 +52,7 @@ class Attempt:
         if stopped:
             return Ended(stopped)
         if not history.openings:
-            return self.openings.open(self.earlier)
+            return self.openings.open(self.past)
         if isinstance(last, Faulted) and last.overflow:
             return self.openings.compact(history)
         if self._missed():
@@ -86,5 +86,5 @@ class Attempt:
             return Told(render("correction", judgement=last.judgement, changed=changed)) if may_correct else Ended()
         if not (isinstance(last, Judged) and self.judge.is_progress(history.prompt.tree, last)):
             self.desk.move_to(history.prompt.tree)
-        opening = self.openings.open([*self.earlier, *history.openings])
+        opening = self.openings.open(replace(self.past, asked=[*self.past.asked, *history.openings]))
         return opening if may_correct or not opening.repeat else Ended()

@@ -195,4 +195,11 @@ class CachedCheck(Table):
     at = peewee.FloatField(default=time.time)
 
 
-TABLES = (Schema, Batch, Source, Task, Member, Need, Entry, Approval, CachedCheck)
+class Tried(Table):
+    model = text(index=True)
+    approach = text()
+    won = flag()
+    seconds = peewee.DoubleField()
+
+
+TABLES = (Schema, Batch, Source, Task, Member, Need, Entry, Approval, CachedCheck, Tried)

@@ -103,12 +103,34 @@ def test_a_linters_own_fixes_cost_no_token(small):
     assert (small.ollama.requests, "-import os" in small("diff", "fix")) == ([], True)
 
 
+def test_a_fix_that_ruff_only_suggests_is_tried_before_a_small_model(small):
+    write_files(small.repo, {"calc.py": "def empty(a):\n    return a == None\n", "ruff.toml": 'lint.select = ["E711"]'})
+    small.plan({"name": "fix", "uses": "fix-lint"}, check=[]).run()
+    assert (small.ollama.requests, "+    return a is None" in small("diff", "fix")) == ([], True)
+
+
 def test_only_the_statement_that_a_linter_names_is_rewritten(small):
-    code = "def scale(a):\n    b = a * 2\n    if b == None:\n        return 0\n    return b\n"
+    code = "def scale(a):\n    b = a * 2\n    if b == none:\n        return 0\n    return b\n"
     write_files(small.repo, {"calc.py": code})
-    small.plan(replies=["\n    if b is None:\n        return 1\n"], check="ruff check --select E711 calc.py").run()
+    small.plan(replies=["\n    if b == None:\n        return 1\n"], check="ruff check --select F821 calc.py").run()
     small("apply", "fix")
-    assert small.read("calc.py") == code.replace("== None", "is None")
+    assert small.read("calc.py") == code.replace("none", "None")
+
+
+def test_the_approach_that_has_paid_in_this_queue_goes_first_and_says_so(small):
+    def reply(request):
+        return "\n    return 0\n" if "is wrong" in said(request) else "\n    return a + b\n"
+
+    def approaches():
+        small.plan(replies=reply, check=PYTEST).run("--again")
+        return small.show()["attempts"][0]["approaches"]
+
+    for _ in range(3):
+        assert [step["approach"] for step in approaches()] == ["function", "line"]
+    small.sql("UPDATE runner_tried SET seconds = 50")
+    (only,) = approaches()
+    assert only["approach"] == "line"
+    assert only["why"].endswith("it verified 3 in 150 s with this model, and function 0 in 150 s")
 
 
 def test_a_green_rewrite_is_shrunk_to_what_mends_the_tests(small):
@@ -144,4 +166,4 @@ def test_a_complaint_outside_any_function_is_not_blamed_on_one(small):
     write_files(small.repo, {"calc.py": f"LIMIT = unknown\n\n\n{CALC}"})
     task = {"name": "fix", "goal": "Clear the lint around add."}
     small.plan(task, replies=[f"LIMIT = 1\n\n\n{CALC}```"], check="ruff check --select F calc.py").run()
-    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["linter", "file"]
+    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["linter", "linter", "file"]
