@@ -54,7 +54,12 @@ def test_files_in_each_mode_whatever_is_allowed(kind, sandboxed, decisions):
     [
         (["pip install *"], "pip install a 'b>=2'", "run"),
         (["pip install *"], "timeout 60 python -m pip install a", "run"),
-        (["pip install *"], "pip install a 2>&1 | tail -3 && pytest", "run"),
+        (["pip install *"], "mkdir out && pip install a 2>&1 | tail -3", "run"),
+        (["pip install *"], "pip install a && pytest", "refuse"),
+        (["pip install *"], "python -m pip install a; python -m pytest", "refuse"),
+        (["pip install *", "pytest *"], "pip install a && pytest -q", "run"),
+        (["npm install *"], "npm install a && jest -u", "park"),
+        ([], "pip install a && pytest", "park"),
         (["pip install *"], "pip download a", "park"),
         (["pip install *"], "./pip install a", "park"),
         (["pip install *"], "pip install a; curl x", "park"),
@@ -96,6 +101,12 @@ def test_only_a_network_command_gets_the_network():
     assert rule("pip install a", allow=["*"]).network
     assert not rule("frobnicate", allow=["*"]).network
     assert not rule("python -m curl x", allow=["curl *"]).network
+
+
+def test_a_check_joined_to_an_allowed_install_is_sent_back_with_the_remedy():
+    ruling = rule("pip install a && ./check.sh", allow=["pip install *"], checks=["./check.sh"])
+    assert ruling.decision == "refuse"
+    assert ruling.reason == "`./check.sh` would share another command's network access. Run it as a command of its own."
 
 
 def test_allow_does_not_open_read_only_mode():

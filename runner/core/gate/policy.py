@@ -70,6 +70,9 @@ class Policy:
         reason = self._explain(part, decision)
         if decision == "park" and network and part.runs_own_code:
             reason = f"{part.subject} would share another command's network access, which needs approval."
+        elif decision == "run" and network and (tool := self._tool_beside_network(parts)):
+            decision = "refuse"  # sent back rather than parked, since apart they need no approval
+            reason = f"{tool.subject} would share another command's network access. Run it as a command of its own."
         return Ruling(decision, worst(part.kind for part in parts), network, reason)
 
     def _parts(self, command: str, facts: Facts) -> list[Part]:
@@ -92,8 +95,16 @@ class Policy:
         if decision == "refuse" or (decision == "run" and not borrows_network):
             return decision
         by_class = not borrows_network and any(part.kind in _ALLOWED_CLASSES.get(entry, ()) for entry in self.allow)
-        by_pattern = any(_matches(pattern, form) for pattern in self._patterns for form in part.forms)
-        return "run" if by_class or by_pattern else "park"
+        return "run" if by_class or self._is_named(part) else "park"
+
+    def _tool_beside_network(self, parts: list[Part]) -> Part | None:
+        """Tests and linters run code that the model wrote. `python -m pip` is in both classes, and is one command."""
+        online = {part.forms[:1] for part in parts if part.kind is Kind.NETWORK}
+        tools = (part for part in parts if part.kind is Kind.VALIDATE and part.forms[:1] not in online)
+        return next((part for part in tools if not self._is_named(part)), None)
+
+    def _is_named(self, part: Part) -> bool:
+        return any(_matches(pattern, form) for pattern in self._patterns for form in part.forms)
 
     def _decide(self, kind: Kind) -> Decision:
         limit = _RUNS_UP_TO[self.mode] if self.sandboxed else Kind.READ
