@@ -1,28 +1,40 @@
 """`for_each: {findings: COMMAND}`: one task for each failing test, or else for each file that the command names."""
 
-import os
+import posixpath
 from pathlib import Path
 from threading import Event
 
-from msgspec.structs import replace
-
 from runner.core import paths
+from runner.core.checking.findings import mentions
 from runner.core.errors import UsageError
 from runner.core.spec import Origin, TaskSpec
+from runner.core.text import clip
 from runner.sandbox.probe import require_sandbox
 from runner.store.check_cache import CheckCache
 from runner.verify.bench import Bench
-from runner.verify.verifier import Verifier
 from runner.workspace.shadow import Shadow
+
+OUTPUT_SHOWN = 600
 
 
 def find(spec: TaskSpec, command: str, origin: Origin, snapshot: str) -> list[str]:
+    """A command that broke is an error, or it would pass for one that found nothing to do."""
     require_sandbox()
-    spec = replace(spec, check=(command,), job_checks=(), shared_checks=(), expect="fix")
     bench = Bench(Shadow(paths.home(), Path(origin.root)), origin, spec, None, True, CheckCache(), Event())
-    baseline = Verifier(bench, snapshot).baseline()
-    if baseline.cannot_run:
-        raise UsageError(f"`{command}` cannot run: {baseline.cannot_run}")
-    tests = [test for result in baseline.results for test in sorted(result.named("failed"))]
-    files = (os.path.relpath(f"/{path}", f"/{origin.subdir}") for path, _ in baseline.mentions)
-    return tests or sorted({file for file in files if not file.startswith("../")})
+    result = bench.run(snapshot, command, base=snapshot)
+    if result.cannot_run:
+        raise UsageError(f"`{command}` cannot run: {result.cannot_run}")
+    if result.timed_out:
+        raise UsageError(f"`{command}` did not finish; narrow it, or raise limits.command_time")
+    if result.named("failed") or (result.tally and not result.red):
+        return sorted(result.named("failed"))
+    named = _named_files(result.output, origin, set(bench.shadow.files(snapshot)))
+    if result.red and not named and (said := result.output.strip()):  # grep, finding nothing, fails in silence
+        raise UsageError(f"`{command}` failed and named no test or file; mend it. It said:\n{clip(said, OUTPUT_SHOWN)}")
+    return sorted(origin.relative(path) for path in named if path.startswith(origin.prefix))
+
+
+def _named_files(output: str, origin: Origin, files: set[str]) -> set[str]:
+    """With a line number, or alone on a line."""
+    alone = {posixpath.normpath(origin.prefix + line) for line in output.splitlines()}
+    return {path for path, _ in mentions(output, origin.subdir, files)} | (alone & files)

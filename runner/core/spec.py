@@ -1,5 +1,6 @@
 """What a task is, once its file has been read: defaults merged, inputs substituted, paths absolute."""
 
+import posixpath
 from typing import Literal
 
 from msgspec import Struct
@@ -76,3 +77,12 @@ class Origin(Record, frozen=True):
     subdir: str  # the task's `repo` relative to `root`; "" if they are the same
     path: str  # the enqueuing shell's PATH
     ignored: tuple[str, ...] = ()  # ignored files and folders (these end in "/"), relative to `root`
+
+    @property
+    def prefix(self) -> str:
+        """What a path from the root starts with, if it is inside the task's folder."""
+        return f"{self.subdir}/" if self.subdir else ""
+
+    def relative(self, path: str) -> str:
+        """A path from the root, as it is spelled from the task's folder."""
+        return posixpath.relpath(f"/{path}", f"/{self.subdir}")

@@ -25,7 +25,7 @@ class Originals(NamedTuple):
 
 def may_edit(bench: Bench, path: str) -> bool:
     globs = [pattern.rstrip("/") + ending for pattern in bench.spec.may_edit_tests for ending in ("", "/**")]
-    relative = posixpath.relpath(path, bench.origin.subdir or ".")
+    relative = bench.origin.relative(path)
     return bool(globs) and glob.globmatch(relative, globs, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE)
 
 

@@ -94,8 +94,7 @@ class Verifier:
         return [Trial(self.bench, self.base, command) for command in self.commands]
 
     def _detect(self) -> list[str]:
-        shadow, subdir = self.bench.shadow, self.bench.origin.subdir
-        prefix = f"{subdir}/" if subdir else ""
+        shadow, prefix = self.bench.shadow, self.bench.origin.prefix
         files = {path.removeprefix(prefix) for path in shadow.files(self.base) if path.startswith(prefix)}
         texts = read_texts(shadow, self.base, (prefix + name for name in CONFIGURATION))
         has_venv = any(path.endswith("venv/") for path in self.bench.origin.ignored)
