@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 
 from tree_sitter import Node
@@ -14,6 +14,11 @@ _IN_COMMAND = re.compile(r"(?<!\$)\{(\w+)\}")  # ${item} is the shell's own vari
 _QUOTES = {"string": '"', "raw_string": "'"}
 # In these the shell reads text twice, or does not honour quotes.
 _UNQUOTABLE = {"heredoc_body", "heredoc_start", "ansi_c_string", "arithmetic_expansion", "expansion", "comment"}
+MAX_FILLED = 64 * 2**20
+
+
+class TooLong(ValueError):
+    """With the values put in, the text would be over MAX_FILLED."""
 
 
 class Unquotable(ValueError):
@@ -25,7 +30,7 @@ def mentions(template: str, names: Collection[str]) -> bool:
 
 
 def fill_text(template: str, values: Mapping[str, str]) -> str:
-    return _IN_TEXT.sub(lambda match: values.get(match[1], match[0]), template) if values else template
+    return _fill(_IN_TEXT, lambda match: values.get(match[1], match[0]), template) if values else template
 
 
 def fill_command(template: str, values: Mapping[str, str]) -> str:
@@ -42,7 +47,20 @@ def fill_command(template: str, values: Mapping[str, str]) -> str:
             raise Unquotable(f"{match[0]} cannot be quoted there, and {value[:80]!r} needs it")
         return f"{quote}{shlex.quote(value)}{quote}"
 
-    return _IN_COMMAND.sub(word, template) if values else template
+    return _fill(_IN_COMMAND, word, template) if values else template
+
+
+def _fill(placeholder: re.Pattern[str], value_for: Callable[[re.Match[str]], str], template: str) -> str:
+    size = 0
+
+    def measured(match: re.Match[str]) -> str:
+        nonlocal size
+        value = value_for(match)
+        if (size := size + len(value)) > MAX_FILLED:
+            raise TooLong(f"one value is over {MAX_FILLED // 2**20} MiB with {match[0]} put in")
+        return value
+
+    return placeholder.sub(measured, template)
 
 
 @lru_cache(maxsize=256)

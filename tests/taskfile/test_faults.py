@@ -117,6 +117,23 @@ def test_fan_out_is_limited(faults, monkeypatch):
     assert "for_each: over 2 tasks" in faults("tasks: [{name: a, goal: g, for_each: [1, 2, 3]}]")[0]
 
 
+def test_what_items_and_globs_add_counts_toward_the_size(faults, write, monkeypatch):
+    monkeypatch.setattr(loading, "MAX_EXPANDED", 10_000)
+    for number in range(30):
+        write(f"{number:050}.py")
+    assert "MiB in all" in faults("tasks: [{name: a, goal: g, for_each: '*.py', files: '*.py'}]")[0]
+    assert "MiB in all" in faults(f"tasks: [{{name: a, goal: '{'{item}' * 10}', for_each: '*.py'}}]")[0]
+
+
+def test_one_value_cannot_multiply_without_limit(faults):
+    content = f"tasks: [{{name: a, goal: '{'{item}' * 10_000}', for_each: [{'x' * 10_000}]}}]"
+    assert "over 64 MiB with {item} put in" in faults(content)[0]
+
+
+def test_reading_stops_at_ten_thousand_faults(faults):
+    assert faults("tasks:\n" + "- x\n" * 20_000)[-1] == "… and at least 9900 more faults"
+
+
 def test_links_are_limited(faults):
     items = list(range(1001))
     content = f"tasks:\n- {{name: a, goal: g, for_each: {items}}}\n- {{name: b, goal: g, for_each: {items}, needs: a}}"

@@ -5,11 +5,14 @@ import re
 import textwrap
 from pathlib import Path
 
+import msgspec
 import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from runner.app.config import Config, load_config
 from runner.app.jobs import list_jobs
+from runner.app.suites.chores import Chore
 from runner.app.taskfile.model import ScoringKeys
 from runner.app.taskfile.schema import schema_text
 
@@ -22,8 +25,16 @@ BLOCKS = [
 ]
 
 
-def examples(key):
-    return [pytest.param(block, id=page) for page, block in BLOCKS if re.search(f"^{key}:", block, re.MULTILINE)]
+def kind_of(block):
+    """Whatever is no task file, job or list of chores must be a config file, so that no example goes unloaded."""
+    document = yaml.safe_load(block)
+    if isinstance(document, list):
+        return "chores"
+    return next((key for key in ("tasks", "inputs") if key in document), "config")
+
+
+def examples(kind):
+    return [pytest.param(block, id=page) for page, block in BLOCKS if kind_of(block) == kind]
 
 
 def test_the_published_schema_is_current():
@@ -64,3 +75,15 @@ def test_task_files_in_the_docs_load(example, load, write, tmp_path, monkeypatch
 def test_jobs_in_the_docs_load(example, write, tmp_path):
     write("jobs/example.yaml", example)
     assert list_jobs(tmp_path)[1] == []
+
+
+@pytest.mark.parametrize("example", examples("config"))
+def test_config_files_in_the_docs_load(example, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    write("runner/config.yaml", example)
+    assert load_config() != Config()
+
+
+@pytest.mark.parametrize("example", examples("chores"))
+def test_chores_in_the_docs_load(example):
+    assert msgspec.yaml.decode(example, type=list[Chore])

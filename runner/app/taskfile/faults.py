@@ -8,6 +8,7 @@ from runner.core.errors import UsageError
 from runner.core.text import counted, visible
 
 MAX_SHOWN = 100
+MAX_FAULTS = 10_000  # reading stops here
 _MAX_LISTED = 30
 _MAX_COMPARED = 2000
 
@@ -31,6 +32,8 @@ class Faults:
     def add(self, line: int, key: str, message: str) -> None:
         """Line 0 is for keys that came from no file."""
         self._found.add((line, key, message))
+        if len(self) >= MAX_FAULTS:
+            raise self._error()
 
     def fatal(self, line: int, key: str, message: str) -> UsageError:
         """For a fault that nothing can be read past."""
@@ -55,7 +58,9 @@ class Faults:
             for line, key, message in sorted(self._found)[:MAX_SHOWN]
         ]
         if len(self) > MAX_SHOWN:
-            lines.append(f"… and {counted(len(self) - MAX_SHOWN, 'more fault')}")
+            lines.append(
+                f"… and {'at least ' * (len(self) >= MAX_FAULTS)}{counted(len(self) - MAX_SHOWN, 'more fault')}"
+            )
         return UsageError(visible("\n".join(lines)))
 
 

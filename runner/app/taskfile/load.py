@@ -1,6 +1,7 @@
 """From a task file to the tasks that it asks for."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from runner.app.taskfile.recipes import Job, Recipes, input_templates
 from runner.app.taskfile.template import Template
 from runner.app.taskfile.values import NOT_TEXT
 from runner.core.errors import UsageError
+from runner.core.placeholders import TooLong
 from runner.core.spec import Limits, TaskSpec
 
 MAX_TASKS = 200_000
@@ -48,9 +50,14 @@ class _Loader:
         self._size = 0
 
     def load(self, root: Node) -> list[TaskSpec]:
-        for entry in list(read_entries(root, self._faults, suite=self._suite)):
+        entries = list(islice(read_entries(root, self._faults, suite=self._suite), MAX_TASKS + 1))
+        if len(entries) > MAX_TASKS:
+            raise self._too_many(entries[-1])
+        for entry in entries:
             try:
                 self._expand(entry)
+            except TooLong as error:
+                raise self._faults.fatal(entry.start, "", f"{error}; use fewer placeholders, or a file") from None
             except Fault as fault:
                 self._fault(entry, fault.key, str(fault))
         specs = link(self._specs, self._named, self._faults)
@@ -71,9 +78,11 @@ class _Loader:
             return
         template = Template(entry, job, self._places, self._faults, suite=self._suite)
         items = self._items(entry, template) if "for_each" in entry.keys else [None]
-        self._count(entry, len(items))
+        written = sum(node.size for key, node in entry.nodes.items() if key != "for_each")
+        self._count(entry, len(items), len(items) * written)
         for item in items:
             spec = template.spec(item)
+            self._count(entry, 0, max(_text_size(spec) - written, 0))  # what globs, items and its job have added
             if is_new and (item is None or self._claim(spec.name, entry, "for_each")):
                 self._specs.append(spec)
 
@@ -87,12 +96,15 @@ class _Loader:
         self._named[name] = entry
         return True
 
-    def _count(self, entry: Entry, tasks: int) -> None:
-        self._size += tasks * sum(node.size for key, node in entry.nodes.items() if key != "for_each")
+    def _count(self, entry: Entry, tasks: int, size: int) -> None:
+        self._size += size
         if len(self._specs) + tasks > MAX_TASKS or self._size > MAX_EXPANDED:
-            key = "for_each" if "for_each" in entry.keys else "tasks"
-            message = f"over {MAX_TASKS:,} tasks or {MAX_EXPANDED // 2**20} MiB in all; narrow it, or split the file"
-            raise self._faults.fatal(entry.line(key), key, message)
+            raise self._too_many(entry)
+
+    def _too_many(self, entry: Entry) -> UsageError:
+        key = "for_each" if "for_each" in entry.keys else "tasks"
+        message = f"over {MAX_TASKS:,} tasks or {MAX_EXPANDED // 2**20} MiB in all; narrow it, or split the file"
+        return self._faults.fatal(entry.line(key), key, message)
 
     def _job(self, entry: Entry) -> Job | None:
         if "uses" not in entry.keys:
@@ -145,3 +157,9 @@ class _Loader:
             return list(dict.fromkeys(self._findings(spec, keys["for_each"]["findings"].strip())))
         except UsageError as error:
             raise Fault("for_each", str(error)) from None
+
+
+def _text_size(spec: TaskSpec) -> int:
+    commands = (*(spec.check or ()), *spec.job_checks, *spec.prepare, *spec.allow)
+    others = (spec.goal, spec.guidance, *spec.files, *spec.may_edit_tests, *spec.needs, *spec.env.values())
+    return sum(map(len, commands + others))
