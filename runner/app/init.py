@@ -3,8 +3,9 @@
 import ast
 import json
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple
@@ -61,7 +62,7 @@ def write_task_file(folder: Path) -> Draft:
     require_sandbox()
     bench, tree = bench_at(TaskSpec("init", "", str(folder.resolve())))
     results = [result for result in Verifier(bench, tree).baseline().results if not result.cannot_run]
-    chores = [*_repairs(results), *_sweeps(_functions_by_file(bench, tree))] or [_OVERVIEW]
+    chores = [*_repairs(results), *_sweeps(bench, tree)] or [_OVERVIEW]
     checks = [result.command for result in results if _can_judge(result)]
     draft = Draft(file, checks, [result.command for result in results if result.command not in checks], chores)
     try:
@@ -95,27 +96,32 @@ def _repairs(results: Sequence[CheckResult]) -> Iterator[Chore]:
             )
 
 
-def _sweeps(functions: Mapping[str, Sequence[Function]]) -> Iterator[Chore]:
+def _sweeps(bench: Bench, tree: str) -> Iterator[Chore]:
     """No file is in two of them, since their edits would touch and so conflict."""
-    taken: list[str] = []
+    texts = _python_sources(bench, tree)
     for job, (what, lacks) in _SWEEPS.items():
-        found = [path for path in sorted(functions) if path not in taken and any(map(lacks, functions[path]))]
-        if chosen := found[:MOST_FILES]:
-            taken += chosen
-            rest = f" These are the first {MOST_FILES}." if found != chosen else ""
-            why = f"Functions lack {what} in {counted(len(found), 'file')}.{rest}"
-            yield Chore(job, why, {"uses": job, "for_each": chosen})
+        lacking = (path for path in sorted(texts) if any(map(lacks, _functions(texts[path]))))
+        if found := list(islice(lacking, MOST_FILES + 1)):  # parsing every file of a large repository takes minutes
+            chosen = found[:MOST_FILES]
+            texts = {path: text for path, text in texts.items() if path not in chosen}
+            where = counted(len(found), "file") if found == chosen else f"over {MOST_FILES} files. These are the first"
+            yield Chore(job, f"Functions lack {what} in {where}.", {"uses": job, "for_each": chosen})
 
 
-def _functions_by_file(bench: Bench, tree: str) -> dict[str, list[Function]]:
-    prefix = f"{bench.origin.subdir}/" if bench.origin.subdir else ""
+def _python_sources(bench: Bench, tree: str) -> dict[str, str]:
+    prefix = bench.origin.prefix
     names = (path.removeprefix(prefix) for path in bench.shadow.files(tree) if path.startswith(prefix))
     wanted = (name for name in names if name.endswith(".py") and name.isprintable() and not is_test_file(name))
-    functions = {}
-    for path, text in read_texts(bench.shadow, tree, [prefix + name for name in wanted]).items():
-        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # the jobs could not read it either
-            functions[path.removeprefix(prefix)] = list(outer_functions(ast.parse(text)))
-    return functions
+    texts = read_texts(bench.shadow, tree, [prefix + name for name in wanted])
+    return {path.removeprefix(prefix): text for path, text in texts.items()}
+
+
+def _functions(text: str) -> list[Function]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return outer_functions(ast.parse(text))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the jobs could not read it either
+        return []
 
 
 def _as_yaml(draft: Draft) -> str:

@@ -35,6 +35,14 @@ def test_file_names_stay_text(night):
     assert set(night.states()) == {*(f"annotate[{name}]" for name in odd), "docstrings[typed.py]"}
 
 
+def test_a_sweep_takes_ten_files_and_the_next_sweep_takes_others(night):
+    names = [f"m{number:02}.py" for number in range(13)]
+    folder = make_repo(night.folder / "many", dict.fromkeys(names, "def f(x): ...\n"), git=False)
+    night("init", folder)
+    assert [task["for_each"] for task in tasks_in(folder).values()] == [names[:10], names[10:]]
+    assert "in over 10 files" in (folder / "tasks.yaml").read_text()
+
+
 def test_an_empty_folder_gets_a_valid_file_which_is_never_overwritten(night):
     folder = make_repo(night.folder / "empty", {}, git=False)
     night("init", folder)
