@@ -1,0 +1,15 @@
+"""The benchmark leaves nothing out."""
+
+import re
+
+from runner.cli.main import cli
+from runner.web.api import READS, WRITES
+from scripts.timing.commands import REQUESTS, command_lines
+
+
+def test_every_command_is_timed():
+    assert {line.split()[0] for line in command_lines()} == {"--help", *cli.commands}
+
+
+def test_every_request_of_the_page_is_timed():
+    assert {re.sub(r"^tasks/\w+", "tasks/<reference>", path) for path in REQUESTS} == {*READS, *WRITES}
