@@ -1,15 +1,16 @@
 """The ways to put a task to a model, cheapest first, and which one each try takes."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.agent.locate import Locator, Place
+from runner.agent.locate import SOURCE_SUFFIXES, Locator, Place
 from runner.agent.speaker import Speaker
 from runner.agent.tools.commands import RunCommand
 from runner.core.chat import Call
-from runner.core.editing.splice import anatomy
+from runner.core.editing.splice import anatomy, file_lines
 from runner.core.secrets import MASK
 from runner.core.steps import Approach, Focus, Prompted
 from runner.core.track_record import TrackRecord
@@ -32,7 +33,7 @@ class Plan:
     why: str
     path: str = ""  # from the root
     place: Place | None = None
-    statement: int | None = None
+    statement: int | None = None  # its position in the function; with no function, its row in the file
     call: Call | None = None
 
     @property
@@ -83,8 +84,8 @@ def _for_small(locator: Locator, record: TrackRecord) -> Iterator[Plan]:
     complained_of = [place for place in locator.places if locator.complaints(place)]
     # With no red check to reject a wrong guess, only the user can say which function is meant.
     suspects = [place for place in locator.places if locator.baseline.red or place.symbol.name in locator.words]
-    if places := _usable(locator, complained_of):
-        cheapest = [_for_complaint(locator, place) for place in places]
+    places = _usable(locator, complained_of)
+    if cheapest := [*(_for_complaint(locator, place) for place in places), *_stray_complaints(locator, places)]:
         yield from cheapest
         yield from (_on(plan.place, "function") for plan in cheapest if plan.place and plan.approach == "finding")
     elif not locator.has_only_complaints and (places := _usable(locator, suspects[:MOST_SUSPECTS])):
@@ -115,6 +116,18 @@ def _for_complaint(locator: Locator, place: Place) -> Plan:
         if re.search(r"\bannotations?\b|\btype (?:arguments|parameters)\b", complaint):
             return _on(place, "signature")
     return _on(place, "function")
+
+
+def _stray_complaints(locator: Locator, covered: Sequence[Place]) -> Iterator[Plan]:
+    """Those outside any function that can be shown: each statement by itself, however long its file."""
+    for path in filter(locator.is_source, locator.files if locator.has_only_complaints else ()):
+        numbers = {number for number, _ in locator.complaints_in(path)}
+        numbers -= {number for place in covered if place.path == path for number, _ in locator.complaints(place)}
+        if numbers and path.endswith(SOURCE_SUFFIXES) and MASK not in locator.text(path):
+            starts = [line.row for line in file_lines(path, locator.text(path)) if line.is_statement]
+            rows = {starts[above - 1] for number in numbers if (above := bisect_left(starts, number))}
+            for row in sorted(rows)[:MOST_STATEMENTS]:
+                yield Plan("finding", f"a check complains of {locator.desk.label(path)}:{row + 1}", path, None, row)
 
 
 def _repairs(locator: Locator, places: Sequence[Place], record: TrackRecord) -> Iterator[Plan]:

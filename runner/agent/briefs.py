@@ -9,13 +9,13 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from runner.agent.approaches import Plan
-from runner.agent.locate import Locator, Place
+from runner.agent.locate import Locator
 from runner.agent.speaker import tokens_in
 from runner.agent.templates import render
 from runner.core.editing.alignment import indent_of
 from runner.core.editing.codelines import Line
 from runner.core.editing.revision import Parts
-from runner.core.editing.splice import anatomy
+from runner.core.editing.splice import anatomy, file_lines
 from runner.core.steps import Focus
 from runner.core.text import clip
 
@@ -24,6 +24,7 @@ SHORTEST_DOCSTRING = 200
 LONGEST_FAILURE = 240
 PIECE_TOKENS = 80
 LINES_SHOWN = 14
+LINES_BEFORE = 5
 WANTS_NEW_SIGNATURE = re.compile(r"\b(?:arguments?|parameters?|keyword|signature|async)\b", re.IGNORECASE)
 LANGUAGES = {"py": "python", "js": "javascript", "mjs": "javascript", "ts": "typescript", "rs": "rust", "go": "go"}
 
@@ -39,11 +40,15 @@ class Brief:
 def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> Brief:
     label, text = locator.desk.label(plan.path), locator.text(plan.path)
     fence = "```" + LANGUAGES.get(PurePosixPath(label).suffix[1:], "")
-    failure = _failure(locator, plan.place)
+    failure = _failure(locator, plan)
 
     def prompt(template: str, code: str) -> str:
-        return render(template, task=task, path=label, place=plan.place, fence=fence, code=code, failure=failure)
+        return render(template, task=task, path=label, plan=plan, fence=fence, code=code, failure=failure)
 
+    if plan.place is None and (row := plan.statement) is not None:
+        before, statement = _statement_at(plan.path, text, row)
+        focus = Focus(label, piece=row, before=before, rest=statement)
+        return Brief(prompt("repair", f"{before}\n{statement}"), focus, f"{fence}\n{before}", PIECE_TOKENS)
     if plan.place is None:
         return Brief(prompt("repair", text.strip("\n")), Focus(label), f"{fence}\n", 2 * tokens_in(text) + 200)
     symbol, parts = plan.place.symbol, anatomy(plan.path, text, plan.place.symbol)
@@ -78,6 +83,14 @@ def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> 
     return Brief(prompt("repair", bare), focus, f"{fence}\n{head}", longest)
 
 
+def _statement_at(path: str, text: str, row: int) -> tuple[str, str]:
+    """The few lines that lead up to it, and the statement."""
+    lines = file_lines(path, text)
+    end = next((line.row for line in lines if line.row > row and not line.continues), row + len(lines))
+    before = _joined([line for line in lines if row - LINES_BEFORE <= line.row < row])
+    return before, _joined([line for line in lines if row <= line.row < end])
+
+
 def _opening(head: str, parts: Parts) -> str:
     """Enough of a function to say what it takes, returns and does."""
     if len(parts.body) <= 2 * LINES_SHOWN:
@@ -100,10 +113,14 @@ def _head(signature: str, parts: Parts, room: int) -> str:
     return f"{signature}\n{docstring}"
 
 
-def _failure(locator: Locator, place: Place | None) -> str:
-    baseline = locator.baseline
-    if place and (complaints := locator.complaints(place)):
-        lines = locator.text(place.path).split("\n")
+def _failure(locator: Locator, plan: Plan) -> str:
+    baseline, complaints = locator.baseline, []
+    if plan.place:
+        complaints = locator.complaints(plan.place)
+    elif plan.statement is not None:
+        complaints = [min(found for found in locator.complaints_in(plan.path) if found[0] > plan.statement)]
+    if complaints:
+        lines = locator.text(plan.path).split("\n")
         told = "\n".join(f"`{lines[number - 1].strip()}`: {complaint}" for number, complaint in complaints[:3])
     elif locator.assertion:
         failure = baseline.shortest_failure

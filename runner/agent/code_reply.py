@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from runner.agent.tools.writing import ReplaceFunction, WriteFile
+from runner.agent.tools.writing import EditFile, ReplaceFunction, WriteFile
 from runner.core.chat import Call, Reply
 from runner.core.replies.parsing import code_blocks
 from runner.core.steps import Approach, Focus
@@ -43,6 +43,9 @@ class CodeReader:
         focus = self.focus
         if code is None:
             return None
+        if focus.function is None and focus.rest:
+            old = f"{focus.before}\n{focus.rest}".strip("\n")
+            return Call(EditFile.name(), {"path": focus.path, "search": old, "replace": code.strip("\n")})
         if focus.function is None:
             return Call(WriteFile.name(), {"path": focus.path, "content": code})
         if self.prefill and focus.path.endswith(".py") and not re.search(r"^(?:from|import) ", code, re.MULTILINE):

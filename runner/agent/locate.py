@@ -95,8 +95,11 @@ class Locator:
 
     def complaints(self, place: Place) -> list[tuple[int, str]]:
         """What a linter or type checker says of a function, by line."""
-        in_file = self._complaints.get(place.path.rpartition("/")[2], ())
+        in_file = self.complaints_in(place.path)
         return [(line, text) for line, text in in_file if place.symbol.start <= line <= place.symbol.end]
+
+    def complaints_in(self, path: str) -> list[tuple[int, str]]:
+        return self._complaints.get(path.rpartition("/")[2], [])
 
     @property
     def has_only_complaints(self) -> bool:

@@ -162,8 +162,20 @@ def test_with_no_trace_the_function_that_reads_like_the_goal_is_shown(small):
     assert "+  return weight * 2;" in small("diff", "fix")
 
 
-def test_a_complaint_outside_any_function_is_not_blamed_on_one(small):
-    write_files(small.repo, {"calc.py": f"LIMIT = unknown\n\n\n{CALC}"})
+@pytest.mark.parametrize("above", ["", "import os\n\nos.getcwd()\n\n"])
+@pytest.mark.parametrize("wrong", ["LIMIT = unknown", "LIMIT = [\n    unknown,\n]"])
+def test_a_complaint_outside_any_function_costs_one_statement(small, above, wrong):
+    below = f"\n\n\n{CALC}" + "".join(f"\n\nVALUE{number} = {number}\n" for number in range(200))
+    write_files(small.repo, {"calc.py": above + wrong + below})
     task = {"name": "fix", "goal": "Clear the lint around add."}
-    small.plan(task, replies=[f"LIMIT = 1\n\n\n{CALC}```"], check="ruff check --select F calc.py").run()
-    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["linter", "linter", "file"]
+    small.plan(task, replies=["\n" * bool(above) + "LIMIT = 1\nand more\n"], check="ruff check --select F calc.py")
+    small.run()
+    small("apply", "fix")
+    assert (small.read("calc.py"), len(small.prompts[0]) < 500) == (f"{above}LIMIT = 1{below}", True)
+
+
+def test_a_short_file_with_no_function_is_rewritten_whole(small):
+    write_files(small.repo, {"limits.py": "MOST = 1\n"})
+    task = {"name": "fix", "goal": "Raise the most to 2 in limits.py."}
+    small.plan(task, replies=["MOST = 2\n```"], check="grep -q 2 limits.py").run()
+    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["file"]

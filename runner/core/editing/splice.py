@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from runner.core.editing.alignment import indent_of, indent_step
-from runner.core.editing.codelines import moved, read_lines, step_of
+from runner.core.editing.codelines import Line, moved, read_lines, step_of
 from runner.core.editing.edits import refuse_placeholder
 from runner.core.editing.needs import IMPORTS, Code, needs
 from runner.core.editing.revision import Parts, function_lines, parts, revised, tokens_of
@@ -51,6 +51,11 @@ def anatomy(path: str, text: str, symbol: Symbol) -> Parts:
     """The function's lines, moved to the margin."""
     file = _in_file(_grammar(path), text, symbol)
     return parts(file, moved(function_lines(file), "", None))
+
+
+def file_lines(path: str, text: str) -> list[Line]:
+    lines = text.split("\n")
+    return read_lines(_grammar(path).parse(text), lines, range(len(lines)))
 
 
 def _grammar(path: str) -> Grammar:
