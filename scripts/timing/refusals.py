@@ -4,7 +4,7 @@ import resource
 
 from scripts.timing.rig import rig
 
-MOST_MEGABYTES, MOST_CPU_SECONDS = 1024, 20
+MOST_MEGABYTES, MOST_CPU_SECONDS = 1024, 30
 
 
 def refusals():
@@ -19,7 +19,9 @@ def refusals():
 def _files():
     """In pieces, since a child's peak memory is never reported as less than its parent's."""
     yield "100 MB long", "larger than 64 MiB", ["# a comment\n" * 1000] * 8400
-    yield "nested 1,000,000 deep", "nested more than 50 deep", ["tasks: ", "[" * 10**6]
+    yield "10,000,000 short lines", "more than 2,000,000 lines", ["tasks:\n", *["- ab\n" * 1000] * 10_000]
+    yield "10,000,000 values on one line", "more than 4,000,000 keys", ["tasks: [", *["ab," * 1000] * 10_000, "]"]
+    yield "nested 1,000,000 deep", "nested more than 50 deep", ["tasks:\n", "- " * 10**6]
     levels = [f"x-{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 31)]
     yield "aliases that multiply to 10³⁰ values", "with its aliases written out", ["x-0: &a0 x\n", *levels]
     items = f"x-items: &items {list(range(1000))}\ntasks:\n"

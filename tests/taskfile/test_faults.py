@@ -1,6 +1,7 @@
 import pytest
 
 from runner.app.taskfile import load as loading
+from runner.app.taskfile import nodes
 from runner.app.taskfile.load import load_tasks
 from runner.core.errors import UsageError
 
@@ -105,6 +106,18 @@ def test_all_faults_are_reported_at_once_and_once_each(faults):
 def test_a_missing_file_points_to_init(tmp_path):
     with pytest.raises(UsageError, match=r"No such file.*runner init"):
         load_tasks(tmp_path / "tasks.yaml")
+
+
+@pytest.mark.parametrize(
+    ("limit", "fits", "complaint"),
+    [("MAX_BYTES", 32, "larger than"), ("MAX_LINES", 3, "more than 2 lines"), ("MAX_VALUES", 8, "7 keys and values")],
+)
+def test_a_file_may_reach_a_limit_but_not_pass_it(load, faults, monkeypatch, limit, fits, complaint):
+    content = "tasks:\n- name: a\n  goal: a goal\n"
+    monkeypatch.setattr(nodes, limit, fits)
+    assert len(load(content)) == 1
+    monkeypatch.setattr(nodes, limit, fits - 1)
+    assert complaint in faults(content)[0]
 
 
 def test_aliases_cannot_multiply_without_limit(faults):

@@ -18,6 +18,8 @@ from runner.app.taskfile.faults import Faults, quoted
 from runner.app.taskfile.slips import QUOTE_IT, explain
 
 MAX_BYTES = 64 * 2**20
+MAX_LINES = 2_000_000
+MAX_VALUES = 4_000_000
 MAX_DEPTH = 50
 MAX_SIZE = 2 * MAX_BYTES  # with every alias written out
 _NODE_SIZE = 16  # what a value costs beyond its text
@@ -36,7 +38,9 @@ class Node(Struct, gc=False):
 
 def read_yaml(path: Path, faults: Faults) -> Node:
     text = _read_text(path, faults)
-    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
+    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text, maxsplit=MAX_LINES)
+    if any(lines[MAX_LINES:]):
+        raise faults.fatal(0, "", f"more than {MAX_LINES:,} lines; split it, or use for_each")
     builder = _Builder(lines, faults)
     try:
         for event in yaml.parse(text, yaml.CBaseLoader):
@@ -88,7 +92,7 @@ class _Builder:
         self._faults = faults
         self._open: list[_Open] = []
         self._anchors: dict[str | None, Node] = {}
-        self._size = 0
+        self._size = self._values = 0
 
     def take(self, event: yaml.Event) -> None:
         if isinstance(event, yaml.ScalarEvent):
@@ -164,7 +168,9 @@ class _Builder:
         self._place(node, node.size if isinstance(event, yaml.ScalarEvent) else _NODE_SIZE)
 
     def _place(self, node: Node, growth: int) -> None:
-        self._size += growth
+        self._size, self._values = self._size + growth, self._values + 1
+        if self._values > MAX_VALUES:
+            raise self._faults.fatal(node.line, "", f"more than {MAX_VALUES:,} keys and values; split the file")
         if self._size > MAX_SIZE:
             message = f"over {MAX_SIZE // 2**20} MiB with its aliases written out; use `defaults`, or split the file"
             raise self._faults.fatal(node.line, self._key(), message)
