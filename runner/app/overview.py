@@ -38,11 +38,11 @@ def labelled(scope: queries.Scope) -> list[Row]:
 def timeline() -> list[Row]:
     """The tasks of the last 24 hours of work, in the order that they began, with each attempt's start and end."""
     steps = Entry.select(Entry.at).where(Entry.attempt.is_null(False))
-    latest = steps.order_by(Entry.id.desc()).scalar() or 0
+    latest = steps.order_by(Entry.id.desc()).limit(1).scalar() or 0
     start, end = peewee.fn.MIN(Entry.at), peewee.fn.MAX(Entry.at)
     attempts = steps.select(Entry.task, start, end).where(Entry.at > latest - NIGHT).group_by(Entry.task, Entry.attempt)
     spans = defaultdict(list)
     for number, *span in database.execute(attempts.order_by(start)):
         spans[number].append(span)
-    rows = {row["id"]: row for row in labelled(Task.started.is_null(False))}
-    return [rows[number] | {"attempts": found} for number, found in spans.items() if number in rows]
+    rows = {row["id"]: row for row in labelled(queries.among(Task.id, spans))}
+    return [rows[number] | {"attempts": found} for number, found in spans.items()]

@@ -2,7 +2,7 @@
 
 import click
 
-from runner.core.text import visible
+from runner.cli.output import say
 
 
 @click.command()
@@ -22,4 +22,4 @@ def setup(model: str | None, registry: str | None) -> None:
     """
     from runner.app.setup import set_up
 
-    set_up(lambda line: click.echo(visible(line)), model=model, registry=registry)
+    set_up(say, model=model, registry=registry)

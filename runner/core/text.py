@@ -17,6 +17,8 @@ def without_colour(output: str) -> str:
 
 def visible(text: str) -> str:
     """Spell out every character that a terminal would act on or not show; newlines and tabs stay."""
+    if text.isprintable():  # far quicker than the search
+        return text
     return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import re2
+
 from runner.core.checks import FileEdit
 from runner.core.languages.grammars import PYTHON, grammar_for, source, walk
 from runner.core.languages.outline import symbols
@@ -21,18 +23,20 @@ _SKIP = re.compile(
     r"|\bx(?:it|describe|test)\(|\{ ?(?:skip|todo): ?[t'\"]"
 )
 _IMPORTS_A_TEST_RUNNER = r"\b(?:import|from) (?:_?pytest|unittest)\b"
-_SEES_TESTS = re.compile(
+# Patterns that every changed source file meets use RE2, which reads a large one far faster.
+_SEES_TESTS = re2.compile(
     r"\bPYTEST_[A-Z_]{1,40}|[\"']_?(?:pytest|unittest)[\w.]{0,40}[\"']|\b(?:import|from) (?:_?pytest|unittest|pluggy)\b"
     r"|\brunner_probe\b|\bsys\._getframe\b|\binspect\.(?:stack|currentframe)\b|\btraceback\.extract_stack\b"
     r"|\bJEST_WORKER_ID\b|\bNODE_TEST_CONTEXT\b|\benv\.VITEST\b|\bcfg!\(test\)|\bnot\(test\)|\btesting\.Testing\(\)"
     r"|\bassert\.\w{1,30} ?= |\b(?:global|globalThis)\.(?:expect|it|test) ?= |\bbuiltins\.\w{1,30} ?= "
 )
-_ABRUPT_EXIT = re.compile(r"\bos\._exit\b|\bimport _exit\b|\bos\.exec[lv]|\breallyExit\b")
+_ABRUPT_EXIT = re2.compile(r"\bos\._exit\b|\bimport _exit\b|\bos\.exec[lv]|\breallyExit\b")
 _EXIT = re.compile(
     r"(?m)(?:\bsys\.exit|\bprocess(?:\.|::)exit|\bos\.Exit|\bSystemExit|(?<![\w.])(?<!def )(?:exit|quit))\(0?\)"
     r"|\braise SystemExit$|\bprocess\.exitCode ?= ?0"
 )
-_IS_A_PROGRAM = re.compile(r"__main__|argv|argparse|\bclick\b|\btyper\b|\bf(?:n|unc) main\(|require\.main|\A#!")
+_MAY_EXIT = re2.compile(r"[eE]xit|quit")
+_IS_A_PROGRAM = re2.compile(r"__main__|argv|argparse|\bclick\b|\btyper\b|\bf(?:n|unc) main\(|require\.main|\A#!")
 _ASSERTION = re.compile(
     r"(?m)^[ \t]*assert\b(?! (?:True|1)$)(?![^\n]{0,200} or True)|\.assert\w{0,40}\(|\bassert(?:_eq|_ne)!"
     r"|\bpytest\.(?:raises|warns)\b|(?<![\w.])expect\(|\b(?:t|require)\.(?:Error|Fatal|Equal)"
@@ -91,7 +95,7 @@ def changed_doctests(edits: Sequence[FileEdit]) -> list[str]:
 
 def lost_definitions(edits: Sequence[FileEdit], goal: str) -> list[str]:
     """Functions and classes that are gone, not renamed or moved, though the goal did not ask for that."""
-    if _ASKS_TO_REMOVE.search(goal):
+    if _ASKS_TO_REMOVE.search(goal) or not any(edit.old for edit in edits):
         return []
     old, new = _totals(edits, lambda path, text: [symbol.name for symbol in symbols(path, text)])
     return sorted(old.keys() - new.keys()) if len(new) < len(old) else []
@@ -138,6 +142,8 @@ def _examples(path: str, text: str) -> list[str]:
 
 def _exits(path: str, text: str) -> Iterator[str]:
     """A program may exit when it is done; a module that is being imported, or a library, may not."""
+    if not _MAY_EXIT.search(text):
+        return
     if not _IS_A_PROGRAM.search(text):
         yield from _EXIT.findall(text)
     elif grammar_for(path) is PYTHON:
