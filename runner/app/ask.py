@@ -26,6 +26,7 @@ from runner.core.states import Verdict
 from runner.core.steps import Acted, Prompted, Replied
 from runner.core.text import clip, visible
 from runner.llm.model import Model
+from runner.llm.seating import lone_seat
 from runner.solve.outcome import conclude
 
 EXCHANGES_RECALLED = 4
@@ -71,10 +72,10 @@ class Session(ExitStack):
     def _model(self) -> tuple[Model, str]:
         config = load_config()
         with ExitStack() as attempt:
-            server = attempt.enter_context(connect(config))
-            name = self._named_model or (chosen_model(()) or default_ladder(server, config))[0]
+            pool = attempt.enter_context(connect(config))
+            name = self._named_model or (chosen_model(()) or default_ladder(pool, config))[0]
             self.push(attempt.pop_all())
-        return server, name
+        return lone_seat(pool), name
 
     def _ask_the_model(self, question: str, audience: Audience) -> Answer:
         recalled = [

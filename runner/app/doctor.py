@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from runner.agent.speaker import DEFAULT_WINDOW, SMALL_BILLIONS
@@ -10,7 +11,7 @@ from runner.app import service
 from runner.app.config import Config, load_config
 from runner.app.diagnosis import Caution, Finding, Skipped, examine
 from runner.app.enqueue import chosen_model
-from runner.app.models import connect, default_ladder
+from runner.app.models import connect, default_ladder, unused_hosts
 from runner.app.notify import DESKTOP, notifier
 from runner.app.workbench import bench_at
 from runner.core import paths
@@ -20,7 +21,8 @@ from runner.core.checks import CheckResult
 from runner.core.errors import UsageError
 from runner.core.spec import TaskSpec
 from runner.core.text import counted
-from runner.llm.server import Server
+from runner.llm.member import Member
+from runner.llm.pool import Pool
 from runner.queue.presence import live_workers
 from runner.sandbox.probe import find_bwrap, require_sandbox
 from runner.store import database
@@ -40,7 +42,7 @@ def diagnose(folder: Path, checks: Sequence[str]) -> Iterator[Finding]:
     yield (config := examine("config", _config))
     if config.status == "ok":
         with _Models(load_config()) as models:
-            yield examine("server", models.server)
+            yield from models.servers()
             yield examine("model", models.ladder)
             yield examine("window", models.window)
         yield examine("notify", _notifications)
@@ -56,19 +58,28 @@ class _Models(ExitStack):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self._config = config
-        self._server: Server | None = None
+        self._pool: Pool | None = None
         self._infos: list[ModelInfo] = []
 
-    def server(self) -> str:
-        server = self.enter_context(connect(self._config))
-        installed = server.installed()
-        self._server = server
-        return f"Ollama at {server.host}, with {counted(len(installed), 'model')}"
+    def servers(self) -> Iterator[Finding]:
+        if (connected := examine("server", self._connect)).status != "ok":
+            yield connected
+        for member in self._pool.members if self._pool else ():
+            yield examine("server", partial(_server, member))
+
+    def _connect(self) -> str:
+        self._pool = self.enter_context(connect(self._config))
+        self._pool.survey(lambda: False)
+        if overridden := unused_hosts(self._config):
+            raise Caution(overridden)
+        return ""
 
     def ladder(self) -> str:
-        if self._server is None:
+        if not (pool := self._pool) or not pool.serving(""):
             raise Skipped("not tried without a server")
-        self._infos = list(map(self._server.info, chosen_model(()) or default_ladder(self._server, self._config)))
+        self._infos = list(map(pool.info, chosen_model(()) or default_ladder(pool, self._config)))
+        for info in self._infos:
+            _compare_hosts(pool, info.name)
         names = ", then ".join(info.name + " (native tool calls)" * info.tools for info in self._infos)
         if all(info.billions is not None and info.billions < SMALL_BILLIONS for info in self._infos):
             remedy = "If memory allows: runner setup --model qwen2.5-coder:7b"
@@ -82,6 +93,21 @@ class _Models(ExitStack):
         if most < AMPLE_WINDOW:
             raise Caution(f"{most:,} tokens is little room for code", f"Choose a model with {AMPLE_WINDOW:,} or more.")
         return f"{min(most, DEFAULT_WINDOW):,} tokens used, of the model's {most:,}"
+
+
+def _server(member: Member) -> str:
+    if member.error:
+        raise member.error
+    models = counted(len(member.installed or ()), "model")
+    return f"Ollama at {member.server.host}, with {models} and {counted(member.slots, 'slot')}"
+
+
+def _compare_hosts(pool: Pool, model: str) -> None:
+    if lacking := [member.server.host for member in pool.serving("") if not member.has(model)]:
+        remedy = f"To use them all, for each: OLLAMA_HOST={lacking[0]} runner setup --model {model}"
+        raise Caution(f"{model} is not installed at {', '.join(lacking)}", remedy)
+    if len({member.server.info(model).digest for member in pool.serving(model)}) > 1:
+        raise Caution(f"the hosts have different builds of {model}", f"Run `ollama pull {model}` on each.")
 
 
 def _git() -> str:

@@ -15,8 +15,8 @@ from runner.llm.errors import ModelMissing
 from runner.llm.host import parse_host
 
 if TYPE_CHECKING:
+    from runner.llm.pool import Pool
     from runner.llm.private import PrivateServer
-    from runner.llm.server import Server
 
 DEFAULT_HOST = "127.0.0.1:11434"
 
@@ -39,6 +39,30 @@ PREFERRED_MODELS = (
 _NOT_FOR_CHAT = ("embed", "rerank", "-base", ":base", "starcoder", "encoder", "-code-q", "b-code")
 
 
+def listed_hosts(config: Config) -> dict[str, int]:
+    """The slots of each of the config file's `hosts`, by URL."""
+    slots: dict[str, int] = {}
+    for entry, number in config.hosts.items():
+        url = parse_host(entry, f"An entry of hosts in {paths.config_file()}").url
+        if url in slots:
+            raise UsageError(f"{paths.config_file()} lists {url} twice under `hosts`. List it once, with its slots.")
+        slots[url] = number
+    return slots
+
+
+def chosen_hosts(config: Config) -> dict[str, int]:
+    """OLLAMA_HOST alone, else the listed hosts. Empty where the user has named none."""
+    listed = listed_hosts(config)
+    return {host: listed.get(host, config.slots)} if (host := named_host(config)) else listed
+
+
+def unused_hosts(config: Config) -> str | None:
+    """OLLAMA_HOST is often left set for Ollama's own sake, so say when it hides a pool."""
+    if listed_hosts(config).keys() - (chosen := chosen_hosts(config)).keys():
+        return f"OLLAMA_HOST is set, so only {next(iter(chosen))} is used. Unset it to use the config file's `hosts`."
+    return None
+
+
 def named_host(config: Config) -> str | None:
     """OLLAMA_HOST as a URL, once it is known to be allowed."""
     text = os.environ.get("OLLAMA_HOST", "")
@@ -48,7 +72,9 @@ def named_host(config: Config) -> str | None:
     allowed = (
         parse_host(entry, f"An entry of allowed_hosts in {paths.config_file()}") for entry in config.allowed_hosts
     )
-    if host.is_loopback or any(a.name == host.name and (a.port == host.port or not a.port_given) for a in allowed):
+    if host.is_loopback or host.url in listed_hosts(config):
+        return host.url
+    if any(a.name == host.name and (a.port == host.port or not a.port_given) for a in allowed):
         return host.url
     raise UsageError(
         f"OLLAMA_HOST is {host.url}, which is not loopback: your code would leave this machine. "
@@ -63,27 +89,31 @@ def private_server() -> "PrivateServer":
 
 
 @contextmanager
-def connect(config: Config) -> Iterator["Server"]:
-    """The server at OLLAMA_HOST, else the one at Ollama's default address, else runner's own. It may be down."""
-    host = named_host(config)
+def connect(config: Config) -> Iterator["Pool"]:
+    """The user's hosts, else the server at Ollama's default address, else runner's own. Any may be down."""
+    hosts = chosen_hosts(config)
+    from runner.llm.member import Member
+    from runner.llm.pool import Pool
     from runner.llm.server import Server
 
-    server, private = Server(host or DEFAULT_HOST), private_server()
-    if not host and private.models.is_dir() and (program := programs.find("ollama")) and not server.alive():
+    members = [Member(Server(host), slots) for host, slots in (hosts or {DEFAULT_HOST: config.slots}).items()]
+    private = private_server()
+    if not hosts and private.models.is_dir() and (program := programs.find("ollama")) and not members[0].server.alive():
         with private.running(program, config.slots) as server:
-            yield server
+            yield Pool([Member(server, config.slots)])
     else:
-        yield server
+        yield Pool(members)
 
 
-def default_ladder(server: "Server", config: Config) -> tuple[str, ...]:
+def default_ladder(pool: "Pool", config: Config) -> tuple[str, ...]:
     if config.model:
         return config.model
-    installed = server.installed()
+    installed = pool.installed(preferred_model)
     if name := preferred_model(installed):
         return (name,)
+    hosts = ", ".join(member.server.host for member in pool.members)
     raise ModelMissing(
-        f"No coding model is installed at {server.host} (it has: {', '.join(installed) or 'none'}). "
+        f"No coding model is installed at {hosts} (it has: {', '.join(installed) or 'none'}). "
         "Run `runner setup` to download one, or name one with --model."
     )
 

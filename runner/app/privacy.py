@@ -14,16 +14,20 @@ from runner.app.canaries import PLAIN, REDIRECT, SOURCE, Canaries, planted, vari
 from runner.app.config import load_config
 from runner.app.diagnosis import Caution, Finding, examine
 from runner.app.inquiry import Audience, inquire
-from runner.app.models import DEFAULT_HOST, named_host
+from runner.app.models import DEFAULT_HOST, chosen_hosts
+from runner.app.report import hosts_sent_to
 from runner.app.workbench import bench_at
 from runner.core import paths
 from runner.core.chat import Reply, Request
 from runner.core.errors import RunnerError
 from runner.core.spec import TaskSpec
+from runner.core.text import counted
 from runner.llm.host import parse_host
 from runner.llm.scripted import Scripted
 from runner.llm.server import Server
 from runner.sandbox.probe import require_sandbox
+from runner.store import database
+from runner.store.queries import EVERYTHING
 from runner.workspace.copies import lease
 
 NOT_PROVED = (
@@ -51,6 +55,7 @@ class Leak(RunnerError):
 
 def prove() -> Iterator[Finding]:
     yield examine("host", _host)
+    yield examine("sent", _sent)
     with planted() as canaries:
         for name, probe in PROBES.items():
             canaries.listener.visits.clear()
@@ -58,11 +63,23 @@ def prove() -> Iterator[Finding]:
 
 
 def _host() -> str:
-    """Read from the settings; the server is not contacted."""
-    host = parse_host(named_host(load_config()) or DEFAULT_HOST, "OLLAMA_HOST")
-    if not host.is_loopback:
-        raise Caution(f"prompts go to {host.url}, which you allowed", "Unset OLLAMA_HOST to keep them on this machine.")
-    return f"prompts go to {host.url}, on this machine"
+    """Read from the settings; no server is contacted."""
+    hosts = [parse_host(url, "OLLAMA_HOST") for url in chosen_hosts(load_config()) or [DEFAULT_HOST]]
+    if remote := [host.url for host in hosts if not host.is_loopback]:
+        remedy = "To keep them on this machine, name only loopback in OLLAMA_HOST and the config file's `hosts`."
+        raise Caution(f"prompts go to {', '.join(host.url for host in hosts)}; you allowed {', '.join(remote)}", remedy)
+    return f"prompts go to {', '.join(host.url for host in hosts)}, on this machine"
+
+
+def _sent() -> str:
+    with database.opened(paths.home()):
+        hosts = hosts_sent_to(EVERYTHING)
+    if not hosts:
+        return "no task has sent a prompt yet"
+    seen = "code was sent to " + ", ".join(f"{host['host']} by {counted(host['tasks'], 'task')}" for host in hosts)
+    if not all(host["local"] for host in hosts):
+        raise Caution(f"{seen}: it has left this machine", "`runner logs TASK` says where a task's prompts went.")
+    return f"{seen}: all on this machine"
 
 
 def _client(canaries: Canaries) -> str:

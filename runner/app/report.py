@@ -13,7 +13,7 @@ from runner.app.views import Row
 from runner.core import paths
 from runner.core.states import UNFINISHED, State, Verdict
 from runner.queue.presence import live_workers
-from runner.store import queries
+from runner.store import hosts, queries
 from runner.store.tables import Batch, Source, Task, database
 from runner.workspace.shadow import Shadow
 
@@ -41,13 +41,20 @@ def report(scope: queries.Scope) -> Row:
     """A group's `kind` is approval, verified, unverified, failed, answered or unfinished, in that order."""
     with database.atomic(lock_type="DEFERRED"):  # one moment's view, though a worker may be writing
         rows, waiting, spent = _rows(scope), approvals.waiting(scope), _spent(scope)
+        sent_to = hosts_sent_to(scope)
     by_kind = defaultdict(list)
     for row in rows:
         by_kind[_kind(row)].append(row)
     _measure([*by_kind["verified"], *by_kind["unverified"]])
     groups = [*_approval_groups(waiting, {row["id"]: row for row in rows}), *_result_groups(by_kind)]
-    counts = Counter(row["label"] for row in rows)
-    return {"total": len(rows), "counts": dict(counts.most_common()), "spent": spent, "groups": groups}
+    counts = dict(Counter(row["label"] for row in rows).most_common())
+    return {"total": len(rows), "counts": counts, "spent": spent, "hosts": sent_to, "groups": groups}
+
+
+def hosts_sent_to(scope: queries.Scope) -> list[Row]:
+    """The model servers that saw these tasks' code, whether or not they replied."""
+    rows = [{"host": to.host, "local": to.local, "tasks": count} for to, count in hosts.task_counts(scope).items()]
+    return sorted(rows, key=lambda row: (row["local"], row["host"]))
 
 
 def is_shown_whole(action: str) -> bool:

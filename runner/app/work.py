@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from runner.agent.history import History
 from runner.app.config import load_config
 from runner.app.enqueue import chosen_model
-from runner.app.models import connect, default_ladder
+from runner.app.host_news import HostNews
+from runner.app.models import connect, default_ladder, unused_hosts
 from runner.app.notify import notifying
 from runner.app.preflight import checks_that_cannot_run, require_models
 from runner.app.progress import Progress, Watcher
 from runner.core.errors import RunnerError, UsageError
 from runner.core.states import State, Verdict
 from runner.llm.errors import ServerDown
+from runner.llm.seating import Seating, lone_seat
+from runner.queue.admission import Admission
 from runner.queue.presence import live_workers
 from runner.queue.recovery import recover_orphans
 from runner.queue.worker import Worker, working
@@ -35,14 +38,14 @@ class Shift:
     """How to work."""
 
     drain: bool = True  # stop once nothing can move
-    workers: int | None = None  # None: as many as the server has slots
+    workers: int | None = None  # tasks in hand at once; None: enough to keep every slot busy
     isolated: bool = True
     model: tuple[str, ...] = ()
     until: float | None = None  # a time of day, in seconds since the epoch
 
 
 def run(scope: queries.Scope, shift: Shift, show: Show) -> None:
-    """See these tasks through: by following a live worker if there is one, since there is only one model server."""
+    """See these tasks through: by following a live worker if there is one, since workers do not share out the slots."""
     if shift.isolated:
         require_sandbox()
         for problem in checks_that_cannot_run(scope):
@@ -63,10 +66,10 @@ def work(scope: queries.Scope, shift: Shift, show: Show) -> None:
         require_sandbox()
     watcher, config = Watcher(scope), load_config()
     recover_orphans()
-    with connect(config) as server, notifying(config, lambda problem: show(Progress(notice=problem))):
+    with connect(config) as pool, notifying(config, lambda problem: show(Progress(notice=problem))):
         workshop = Workshop(
-            server,
-            default_ladder=lambda: chosen_model(shift.model) or default_ladder(server, config),
+            lone_seat(pool),  # each turn gets its own
+            default_ladder=lambda: chosen_model(shift.model) or default_ladder(pool, config),
             isolated=shift.isolated,
             overtime=shift.until is not None,
         )
@@ -76,7 +79,9 @@ def work(scope: queries.Scope, shift: Shift, show: Show) -> None:
             if shift.drain:
                 raise
             show(Progress(notice=str(error)))  # a standing worker has other tasks to serve
-        with working(workshop, scope, shift.workers or config.slots, server.alive) as worker:
+        if overridden := unused_hosts(config):
+            show(Progress(notice=overridden))
+        with working(workshop, Admission(Seating(pool), scope, shift.workers)) as worker:
             _attend(worker, shift, watcher, show)
         if shift.until:
             _end_overtime(workshop, scope)
@@ -84,16 +89,14 @@ def work(scope: queries.Scope, shift: Shift, show: Show) -> None:
 
 
 def _attend(worker: Worker, shift: Shift, watcher: Watcher, show: Show) -> None:
-    outage, announced = worker.outage, None
-    while ((busy := queries.can_move(worker.scope)) or not shift.drain) and not _is_past(shift.until):
+    admission = worker.admission
+    news = HostNews(admission)
+    while ((busy := queries.can_move(admission.scope)) or not shift.drain) and not _is_past(shift.until):
         worker.tick()
-        notice = None
-        if error := outage.error:
-            # With a time to stop at, there is no reason to give up before it.
-            if shift.drain and not shift.until and outage.seconds > LONGEST_OUTAGE:
-                raise RunnerError(f"{error} Gave up after ten minutes; `runner resume` goes on from here.")
-            if outage.began != announced:
-                announced, notice = outage.began, f"Paused until the model server answers. {error}"
+        # With a time to stop at, there is no reason to give up before it.
+        if shift.drain and not shift.until and (stall := admission.hopeless(LONGEST_OUTAGE)):
+            raise RunnerError(f"{stall.error} Gave up after ten minutes; `runner resume` goes on from here.")
+        notice = "\n".join(news.latest()) or None
         if busy or notice or watcher.is_behind():
             show(replace(watcher.look(), notice=notice))
         time.sleep(LOOK_EVERY if busy else IDLE_LOOK_EVERY)

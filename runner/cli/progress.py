@@ -14,6 +14,7 @@ from runner.app.progress import Progress
 from runner.cli.output import COLOURS, warn
 from runner.core.states import State
 from runner.core.text import visible
+from runner.store.hosts import SENDING
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def displayed(*, to_stderr: bool = False) -> Iterator[Callable[[Progress], None]
 
     def show(progress: Progress) -> None:
         for line in progress.lines:
-            if line.kind == "noted" or not console.is_terminal:
+            if (line.kind == "noted" and not line.summary.startswith(SENDING)) or not console.is_terminal:
                 console.print(_line(line), soft_wrap=True)
         if progress.notice and console.is_terminal:
             console.print(Text(visible(progress.notice), "yellow"))

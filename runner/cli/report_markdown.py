@@ -7,11 +7,13 @@ from runner.cli import wording
 from runner.cli.output import one_line
 from runner.cli.wording import Row
 from runner.core.secrets import mask
-from runner.core.text import visible
+from runner.core.text import counted, visible
 
 
 def as_markdown(report: Row) -> str:
     blocks = [f"## {wording.headline(report)}".removesuffix(": "), f"Spent {wording.spent(**report['spent'])}."]
+    if hosts := [f"{_span(host['host'])} ({counted(host['tasks'], 'task')})" for host in report["hosts"]]:
+        blocks.append(f"Code was sent to {', '.join(hosts)}.")
     for kind, groups in wording.by_kind(report).items():
         blocks.append(f"### {wording.title(kind, groups)}")
         for group in groups:

@@ -22,13 +22,20 @@ def say_report(report: Row, *, everything: bool = False) -> None:
         say('There is nothing to report. Next: runner run, or runner add "a goal"')
         return
     screen, headline = shutil.get_terminal_size(), wording.headline(report)
+    seen_by = [f"Code was sent to {_hosts(report['hosts'])}"] if report["hosts"] else []
     width = min(screen.columns, WIDEST)
-    height = max(screen.lines, LEAST_HEIGHT) - OTHER_ROWS - rows_taken([headline], width)
+    height = max(screen.lines, LEAST_HEIGHT) - OTHER_ROWS - rows_taken([headline, *seen_by], width)
     sections = [_section(kind, groups) for kind, groups in wording.by_kind(report).items()]
     lines = in_full(sections, width) if everything or report["total"] == 1 else fitted(sections, width, height)
     say(headline, bold=True)
     say(f"Spent {wording.spent(**report['spent'])}", dim=True)
+    for line in seen_by:
+        say(line, dim=True)
     echo("\n".join(lines) or "Nothing needs you.")
+
+
+def _hosts(hosts: Sequence[Row]) -> str:
+    return ", ".join(f"{host['host'].removeprefix('http://')} ({counted(host['tasks'], 'task')})" for host in hosts)
 
 
 def _section(kind: str, groups: Sequence[Row]) -> Section:

@@ -30,7 +30,7 @@ def _shift_options(command: Callable[..., None]) -> Callable[..., None]:
         "--until", callback=_moment, metavar="TIME", help="Keep trying what fails until then: 07:00, or 8h."
     )
     workers = click.option(
-        "--workers", type=click.IntRange(1, 64), help="Tasks at once. Default: `slots` in the config file, or 1."
+        "--workers", type=click.IntRange(1, 64), help="Most tasks in hand at once. Default: enough to fill the slots."
     )
     no_sandbox = click.option(
         "--no-sandbox",

@@ -100,10 +100,18 @@ class Ended(Step, frozen=True):
     stopped: str | None = None  # the limit or loop that cut the attempt short
 
 
+class Recipient(Record, frozen=True):
+    """A model server that was sent a task's prompts."""
+
+    host: str
+    local: bool
+
+
 class Noted(Step, frozen=True):
     """For the user alone."""
 
     text: str
+    recipient: Recipient | None = None
 
 
 AnyStep = Began | Prompted | Replied | Faulted | Launched | Acted | Judged | Told | Reviewed | Ended | Noted

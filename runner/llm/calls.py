@@ -34,7 +34,8 @@ def run_call(host: str, call: Coroutine[Any, Any, T], stop: Event | None = None)
 
 
 def down(host: str, symptom: str) -> ServerDown:
-    return ServerDown(f"The model server at {host} {symptom}. Start Ollama, correct OLLAMA_HOST or run `runner setup`.")
+    remedy = "Start Ollama, correct OLLAMA_HOST or the config file's `hosts`, or run `runner setup`."
+    return ServerDown(f"The model server at {host} {symptom}. {remedy}")
 
 
 async def _until_stopped(call: Coroutine[Any, Any, T], stop: Event) -> T:

@@ -1,4 +1,4 @@
-"""Reading /api/tags and /api/show. They are read raw, as the client's typed replies drop `remote_host`."""
+"""Reading /api/tags, /api/show and /api/ps. They are read raw, as the client's typed replies drop `remote_host`."""
 
 import re
 from typing import Any
@@ -20,6 +20,14 @@ def full_name(name: str) -> str:
 
 def listed_models(tags: Entry) -> dict[str, Entry]:
     return {entry.get("name") or entry.get("model", ""): entry for entry in tags.get("models") or ()}
+
+
+def loaded_models(running: Entry) -> dict[str, bool]:
+    """From /api/ps, by full name: True for a model that is wholly in a GPU's memory."""
+    return {
+        full_name(name): 0 < (entry.get("size") or 0) <= (entry.get("size_vram") or 0)
+        for name, entry in listed_models(running).items()
+    }
 
 
 def is_cloud(name: str, *entries: Entry) -> bool:

@@ -19,10 +19,12 @@ _CHARACTERS_PER_TOKEN = 3.5
 _TEMPLATE_TOKENS_PER_MESSAGE = 5
 
 
-async def stream_reply(host: str, request: Request, info: ModelInfo, on_text: Callable[[str], bool]) -> Reply:
+async def stream_reply(
+    host: str, request: Request, info: ModelInfo, on_text: Callable[[str], bool], on_send: Callable[[], None]
+) -> Reply:
     arguments = encodable(_arguments(request, info))
     draft = _Draft(arguments)
-    async with ollama.AsyncClient(host, **client_options(host)) as client:
+    async with ollama.AsyncClient(host, **client_options(host, on_send)) as client:
         stream = cast(AsyncGenerator[ollama.ChatResponse], await client.chat(**arguments, stream=True))
         async with aclosing(stream):
             try:

@@ -11,9 +11,13 @@ class ModelMissing(UsageError):
     """The server does not have the model."""
 
 
-class BadReply(Exception):
+class FailedCall(Exception):
+    seconds = 0.0  # that the server spent on it, without any wait for a slot
+
+
+class BadReply(FailedCall):
     """The server is up, but this call failed or ran out of time."""
 
 
-class Overflow(Exception):
+class Overflow(FailedCall):
     """The prompt is too long for the window."""

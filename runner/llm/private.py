@@ -27,9 +27,14 @@ class _Restarting(Server):
         super().__init__(keep())
         self._keep = keep
 
-    def alive(self) -> bool:
+    @property
+    def label(self) -> str:
+        """Its port is another each time."""
+        return "runner's own Ollama"
+
+    def installed(self) -> list[str]:
         self.host = Server(self._keep()).host
-        return super().alive()
+        return super().installed()
 
 
 class PrivateServer:

@@ -22,8 +22,14 @@ class Server:
     """Safe to share between threads: every call has its own connection."""
 
     def __init__(self, host: str) -> None:
-        self.host = parse_host(host, "The model server's host").url
+        address = parse_host(host, "The model server's host")
+        self.host, self.is_local = address.url, address.is_loopback
         self._infos: dict[str, ModelInfo] = {}
+
+    @property
+    def label(self) -> str:
+        """Its name in logs and reports."""
+        return self.host
 
     def alive(self) -> bool:
         try:
@@ -37,18 +43,24 @@ class Server:
         listed = run_call(self.host, self._listed())
         return [name for name, entry in listed.items() if not catalogue.is_cloud(name, entry)]
 
+    def loaded(self) -> dict[str, bool]:
+        return catalogue.loaded_models(run_call(self.host, self._look_up("GET", "/api/ps", None)))
+
     def info(self, name: str) -> ModelInfo:
         return self._infos.get(name) or run_call(self.host, self._info(name))
 
-    def chat(self, request: Request, stop: Event, on_text: Callable[[str], bool]) -> Reply:
-        return run_call(self.host, self._chat(request, on_text), stop)
+    def chat(
+        self, request: Request, stop: Event, on_text: Callable[[str], bool], on_send: Callable[[], None] = lambda: None
+    ) -> Reply:
+        return run_call(self.host, self._chat(request, on_text, on_send), stop)
 
-    async def _chat(self, request: Request, on_text: Callable[[str], bool]) -> Reply:
+    async def _chat(self, request: Request, on_text: Callable[[str], bool], on_send: Callable[[], None]) -> Reply:
         try:
             async with asyncio.timeout(request.timeout):
                 info = await self._info(request.model)  # no prompt is sent before the model is known to be local
-                return await stream_reply(self.host, request, info, on_text)
+                return await stream_reply(self.host, request, info, on_text, on_send)
         except TimeoutError:
+            await self._listed()  # if this fails too the server is down, which is not the model's fault
             raise BadReply(f"the model did not finish its reply within {request.timeout:g} s (turn_time)") from None
 
     async def _info(self, name: str) -> ModelInfo:

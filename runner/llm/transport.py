@@ -3,8 +3,9 @@
 import importlib
 import json
 import os
+import socket
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,13 @@ import httpx
 from runner.llm.errors import BadReply
 
 MAX_REPLY_BYTES = 64 * 2**20
+# A machine that loses power closes no connection. These find that out in 25 s, however slowly a live one replies.
+_KEEP_ALIVE = (
+    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+    (socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 10),
+    (socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 5),
+    (socket.IPPROTO_TCP, socket.TCP_KEEPCNT, 3),
+)
 
 
 def _import_ollama() -> Any:
@@ -34,10 +42,10 @@ else:
     ollama = _import_ollama()
 
 
-def client_options(host: str) -> dict[str, Any]:
+def client_options(host: str, on_send: Callable[[], None] = lambda: None) -> dict[str, Any]:
     """For `ollama.AsyncClient` and `httpx.AsyncClient` alike: talk to this host and to no other."""
     return {
-        "transport": _Transport(verify=_tls(host.startswith("https:"))),
+        "transport": _Transport(_tls(host.startswith("https:")), on_send),
         "trust_env": False,
         "follow_redirects": False,
         "timeout": httpx.Timeout(None, connect=10),
@@ -56,10 +64,19 @@ def _tls(needed: bool) -> ssl.SSLContext:
 
 
 class _Transport(httpx.AsyncHTTPTransport):
+    def __init__(self, tls: ssl.SSLContext, on_send: Callable[[], None]) -> None:
+        super().__init__(verify=tls, socket_options=_KEEP_ALIVE)
+        self._on_send = on_send
+
+    async def _trace(self, event: str, _details: object) -> None:
+        if event == "http11.send_request_headers.started":  # connected, and nothing written yet
+            self._on_send()
+
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         request.headers.pop("authorization", None)  # the client sends OLLAMA_API_KEY to any host
         if not request.url.path.endswith("/api/chat"):
             return await super().handle_async_request(request)
+        request.extensions["trace"] = self._trace
         response = await super().handle_async_request(_without_truncation(request))
         return httpx.Response(200, stream=_Chunks(response)) if response.is_success else response
 

@@ -6,15 +6,18 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Event
+from threading import get_ident
+from typing import Any
 
 from runner.core.errors import Interrupted, Parked, RunnerError
 from runner.core.steps import Outcome
 from runner.llm.errors import ServerDown
+from runner.queue.admission import Admission
 from runner.queue.awake import Awake
-from runner.queue.outages import Outage, take_wary_turn
+from runner.queue.outages import take_wary_turn
 from runner.queue.presence import present
 from runner.queue.recovery import recover_orphans
+from runner.queue.turns import Turn
 from runner.solve.task import Again
 from runner.solve.workshop import Workshop
 from runner.store import queries, transitions
@@ -31,34 +34,36 @@ NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 class Worker:
-    def __init__(self, name: str, workshop: Workshop, scope: queries.Scope, server_is_up: Callable[[], bool]) -> None:
-        self.name, self.workshop, self.scope = name, workshop, scope
-        self.outage = Outage(server_is_up)
+    def __init__(self, name: str, workshop: Workshop, admission: Admission) -> None:
+        self.name, self.workshop, self.admission = name, workshop, admission
         self.stopping = False
         self.awake = Awake()
-        self._held: dict[Claim, Event] = {}
+        self._held: set[Turn] = set()
         self._fault: Exception | None = None
         self._chores_due = 0.0
+        self._room: object = None
 
     def tick(self) -> None:
         """Call a few times a second. Raises what has made further work impossible."""
         if self._fault:
             raise self._fault
-        for claim, stop in list(self._held.items()):
-            if not claim.is_held():
-                stop.set()
-        if time.monotonic() >= self._chores_due:
+        for turn in list(self._held):
+            if not turn.is_held():
+                turn.stop.set()
+        room, self._room = self._room, self.admission.room()
+        if room != self._room or time.monotonic() >= self._chores_due:
             self._do_chores()
             self._chores_due = time.monotonic() + CHORES_EVERY
 
     def halt(self) -> None:
         self.stopping = True
-        for stop in list(self._held.values()):
-            stop.set()
+        for turn in list(self._held):
+            turn.stop.set()
 
     def on_wake_up(self) -> None:
-        while not (self.stopping or self.outage.error or self._fault) and (claim := Claim.next(self.name, self.scope)):
-            self._hold(claim)
+        turn = None
+        while not (self.stopping or self._fault) and (turn := self.admission.admit(self.name, leaving=turn)):
+            self._hold(turn)
 
     @contextmanager
     def noting_faults(self) -> Iterator[None]:
@@ -73,73 +78,75 @@ class Worker:
     def _do_chores(self) -> None:
         recover_orphans()
         slept = self.awake.slept()
-        for claim in list(self._held):
-            claim.publish_activity()
+        for turn in list(self._held):
+            turn.publish_activity()
             if slept:
-                transitions.note(claim.task.id, f"the machine slept for {slept / 60:.0f} min, which is not charged")
-        self.outage.try_to_resume()
-        has_queued = queries.next_in_line(self.scope) is not None
-        if has_queued and not self.outage.error:
+                transitions.note(turn.task.id, f"the machine slept for {slept / 60:.0f} min, which is not charged")
+        if self.admission.has_work():
             wake_a_worker()
-        if has_queued or self._held:
+        if self._held or queries.next_in_line(self.admission.scope):
+            self.admission.pool.refresh()
             self.awake.hold()
         else:
             self.awake.release()
 
-    def _hold(self, claim: Claim) -> None:
-        stop = self._held[claim] = Event()
+    def _hold(self, turn: Turn) -> None:
+        self._held.add(turn)
         try:
             if self.stopping:
                 raise Interrupted
-            result = self._turn(claim, stop)
+            result = self._take(turn)
             if isinstance(result, Again):
-                claim.release(model=result.model, round=result.round)
+                turn.release(model=result.model, round=result.round)
             else:
-                claim.finish(result)
+                turn.finish(result)
         except Parked:
             pass
         except Interrupted:
-            _give_back(claim, "interrupted: it will go on from its last step")
+            _give_back(turn, "interrupted: it will go on from its last step")
         except ServerDown as error:
-            self.outage.pause(error)
-            _give_back(claim, f"paused: {error}")
+            if self.admission.pool.serving(turn.seat.model):
+                _give_back(turn, f"moving to another host: {error}")
+            else:
+                self.admission.stall(turn, error)
+                _give_back(turn, f"paused: {error}")
         except StorageError:
             with suppress(*DATABASE_ERRORS):
-                _give_back(claim, "paused: the disk is full")
+                _give_back(turn, "paused: the disk is full")
             raise
         finally:
-            del self._held[claim]
+            self._held.remove(turn)
 
-    def _turn(self, claim: Claim, stop: Event) -> Outcome | Again:
+    def _take(self, turn: Turn) -> Outcome | Again:
         """One task's trouble ends that task, not the night."""
         try:
-            return take_wary_turn(claim, self.workshop, stop)
+            return take_wary_turn(turn, self.workshop)
         except (Parked, Interrupted, ServerDown, StorageError, *DATABASE_ERRORS):
             raise
         except Exception as error:
             require_free_space()
             if any(words in str(error) for words in NO_ROOM):  # what did not fit may since have been removed
                 raise storage_error(OSError("the disk is full")) from error
-            if stop.wait(SIGNAL_DELAY):  # Ctrl-C reaches git before it reaches this thread
+            if turn.stop.wait(SIGNAL_DELAY):  # Ctrl-C reaches git before it reaches this thread
                 raise Interrupted from error
             if not isinstance(error, RunnerError):
-                logging.getLogger(__name__).exception("task %s", claim.task.id)
+                logging.getLogger(__name__).exception("task %s", turn.task.id)
             reason = str(error) if isinstance(error, RunnerError) else f"runner itself failed: {error!r}"
-            return transitions.could_not_run(claim.task, reason)
+            return transitions.could_not_run(turn.task, reason)
         finally:
-            if claim.got_a_reply:
-                self.outage.end()
+            if turn.got_a_reply:
+                self.admission.end_stall(turn)
 
 
 @contextmanager
-def working(
-    workshop: Workshop, scope: queries.Scope, threads: int, server_is_up: Callable[[], bool]
-) -> Iterator[Worker]:
+def working(workshop: Workshop, admission: Admission) -> Iterator[Worker]:
     """Serve the queue until the block ends; whatever is running then goes back in line."""
     with present() as name:
-        worker = Worker(name, workshop, scope, server_is_up)
+        worker = Worker(name, workshop, admission)
         huey = make_huey(worker.on_wake_up, worker.noting_faults)
         huey.on_shutdown("close")(database.close)
+        huey.dequeue = _one_thread_at_a_time(huey.dequeue)
+        threads = admission.most_turns
         consumer = huey.create_consumer(workers=threads, periodic=False, initial_delay=0.02, max_delay=LONGEST_PICKUP)
         worker.tick()
         # Only the worker threads: nothing is ever scheduled, and signals are for the caller to handle.
@@ -153,6 +160,20 @@ def working(
             for _, thread in consumer.worker_threads:
                 thread.join(SHUTDOWN_WAIT)
             worker.awake.release()
+
+
+def _one_thread_at_a_time(dequeue: Callable[[], Any]) -> Callable[[], Any]:
+    """One idle thread looks for messages until it gets one, so that many cost no more than one."""
+    lookout: dict[None, int] = {}
+
+    def look() -> Any:
+        if lookout.setdefault(None, get_ident()) != get_ident():
+            return None
+        if message := dequeue():
+            lookout.clear()
+        return message
+
+    return look
 
 
 def _give_back(claim: Claim, why: str) -> None:

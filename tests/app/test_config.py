@@ -23,6 +23,9 @@ def test_no_file_means_the_defaults(file):
         ("# nothing yet\n", Config()),
         ("model: tiny:1b\r\nnotify:\r\n", Config(model=("tiny:1b",))),
         ("model: [a, b]\nslots: 2\n", Config(model=("a", "b"), slots=2)),
+        ("hosts:\n  box:11434: 2\n  010:\n", Config(hosts={"box:11434": 2, "010": 1})),
+        ("slots: 3\nhosts: [a, b: 2]\n", Config(slots=3, hosts={"a": 3, "b": 2})),
+        ("hosts: box\n", Config(hosts={"box": 1})),
         ("allowed_hosts: 192.0.2.7:11434\nnotify: true\n", Config(allowed_hosts=("192.0.2.7:11434",), notify="true")),
     ],
 )
@@ -36,6 +39,9 @@ def test_reads_settings(file, text, config, encoding):
     [
         ("allowed_host: box", "did you mean allowed_hosts"),
         ("slots: 0", "slots"),
+        ("hosts: {box: 0}", "hosts"),
+        ("hosts: [{host: box, slots: 2}]", "ADDRESS: SLOTS"),
+        ("hosts: [[box]]", "ADDRESS: SLOTS"),
         ("slots: many", "slots"),
         ("model: {a: b}", "model"),
         ("- model", "key: value"),

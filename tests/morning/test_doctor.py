@@ -49,7 +49,7 @@ def test_it_goes_on_without_a_sandbox_and_warns_of_a_weak_model(night):
 
 def test_privacy_holds_and_leaves_nothing_behind(night):
     proof = night.json("doctor", "--privacy")
-    assert [one["status"] for one in proof["findings"]] == ["ok"] * 8, proof
+    assert [one["status"] for one in proof["findings"]] == ["ok"] * 9, proof
     assert proof["not_proved"]
     assert night.ollama.seen == []
     assert not [*night.folder.rglob("*canary*"), *night.home.glob("shadows/*")]

@@ -11,6 +11,7 @@ import re
 import select
 import socket
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -31,6 +32,7 @@ class Say:
     hang: bool = False  # silence after the text (not a byte, if there is none) until the client leaves
     endless: bool = False  # the text repeats until the client leaves
     delay: float = 0.0  # seconds before each token
+    reading: float = 0.001  # seconds that it claims to have spent on the prompt
     raw: bytes | None = None  # the whole body, as it is
 
 
@@ -54,7 +56,10 @@ class FakeOllama:
         self.models = models if isinstance(models, dict) else {name: FakeModel(**traits) for name in models}
         self.routes = {}  # path -> function of the body that returns (status, JSON value or bytes); overrides
         self.requests = []  # chat bodies
+        self.spans = []  # when each chat began and ended
         self.seen = []  # (path, headers) of every request
+        self.loaded = {}  # for /api/ps: name -> the share of it that is on a GPU. A chat loads its model
+        self.gpu_share = 0.0
         self.abandoned = 0  # replies that the client left before their end
         self.port = 0
         self._lock = threading.Lock()
@@ -137,6 +142,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer(*self.fake.routes[self.path](body))
         elif self.path == "/api/tags":
             self.answer(200, {"models": [_listed(name, model) for name, model in self.fake.models.items()]})
+        elif self.path == "/api/ps":
+            self.answer(200, {"models": [_running(name, share) for name, share in self.fake.loaded.items()]})
         elif self.path.startswith("/api/blobs/"):
             while size := int(self.rfile.readline(), 16):  # an upload comes in chunks
                 self.rfile.read(size + 2)
@@ -149,7 +156,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == "/api/show":
             self.answer(200, _shown(model))
         else:
+            began = time.monotonic()
             self.chat(body, model)
+            self.fake.spans.append((began, time.monotonic()))
 
     do_GET = do_DELETE = do_POST
 
@@ -161,6 +170,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(value if isinstance(value, bytes) else json.dumps(value).encode())
 
     def chat(self, body, model):
+        self.fake.loaded = {body["model"]: self.fake.gpu_share}
         self.fake.requests.append(body)
         self.model = body["model"]
         if body.get("tools") and "tools" not in model.capabilities:
@@ -193,7 +203,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_line({"error": say.error})
         elif not say.drop:
             prompt = sum(len(message.get("content", "")) for message in body["messages"]) // 4 + 1
-            counts = {"prompt_eval_count": prompt, "prompt_eval_duration": 10**6, "eval_count": len(tokens)}
+            counts = {"prompt_eval_count": prompt, "eval_count": len(tokens)}
+            counts["prompt_eval_duration"] = int(say.reading * 1e9)
             ending = {"done": True, "done_reason": "length" if say.cut_off else "stop"}
             self.send_line({"message": {"role": "assistant", "content": ""}, **ending, **counts})
 
@@ -217,6 +228,10 @@ def _tokens(text):
 
 def _listed(name, model):
     return {"name": name, "model": name, "digest": hashlib.sha256(name.encode()).hexdigest(), **model.listed}
+
+
+def _running(name, gpu_share):
+    return {"name": name, "model": name, "size": 1000, "size_vram": int(1000 * gpu_share)}
 
 
 def _shown(model):

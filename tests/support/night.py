@@ -82,6 +82,14 @@ class Night:
             self.ollama.replies = by_goal(replies) if isinstance(replies, dict) else replies
         return self
 
+    def use_hosts(self, slots):
+        """In place of OLLAMA_HOST, list these fake servers in the config file, each with its slots."""
+        self.env.pop("OLLAMA_HOST", None)
+        (self.folder / "config/runner").mkdir(parents=True, exist_ok=True)
+        hosts = {server.host: number for server, number in slots.items()}
+        (self.folder / "config/runner/config.yaml").write_text(yaml.safe_dump({"hosts": hosts}, sort_keys=False))
+        return self
+
     def start(self, *arguments, prelude=None, **options):
         """`prelude` is Python that the process runs first."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options

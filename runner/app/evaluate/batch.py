@@ -89,13 +89,13 @@ def _live(suite: Suite, choices: Choices) -> tuple[Columns, dict[str, str]]:
     tasks = [_by_outcome(task) for task in suite.tasks] if suite.name == "smoke" else suite.tasks
     columns: Columns = {model: [replace(task, model=(model,)) for task in tasks] for model in choices.models}
     config = load_config()
-    with connect(config) as server:
+    with connect(config) as pool:
         if not columns:
             if not all(task.model for task in tasks):
-                default = chosen_model(()) or default_ladder(server, config)
+                default = chosen_model(()) or default_ladder(pool, config)
                 tasks = [replace(task, model=task.model or default) for task in tasks]
             columns = {" + ".join(_models(tasks)): tasks}
-        return columns, {name: server.info(name).digest for column in columns.values() for name in _models(column)}
+        return columns, {name: pool.info(name).digest for column in columns.values() for name in _models(column)}
 
 
 def _by_outcome(task: TaskSpec) -> TaskSpec:

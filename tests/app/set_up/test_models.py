@@ -1,14 +1,21 @@
 import os
 
+import httpx
 import pytest
 
 from runner.app import models
 from runner.app.config import Config
 from runner.core.errors import UsageError
 from runner.llm.errors import ModelMissing
+from runner.llm.member import Member
+from runner.llm.pool import Pool
 from runner.llm.server import Server
 from tests.support import fake_ollama_program
 from tests.support.fake_ollama import FakeOllama
+
+
+def pool_of(*hosts):
+    return Pool([Member(Server(host), 1) for host in hosts])
 
 
 @pytest.fixture
@@ -32,10 +39,42 @@ def test_any_other_machine_is_refused(monkeypatch, allowed):
         pass
 
 
+def test_listing_a_host_allows_it_and_ollama_host_narrows_the_pool(monkeypatch):
+    config = Config(hosts={"gpu.example": 2, "127.0.0.1:1": 1})
+    assert models.chosen_hosts(config) == {"http://gpu.example:11434": 2, "http://127.0.0.1:1": 1}
+    assert not models.unused_hosts(config)
+    monkeypatch.setenv("OLLAMA_HOST", "gpu.example")
+    assert models.chosen_hosts(config) == {"http://gpu.example:11434": 2}
+    assert "Unset it" in models.unused_hosts(config)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "message"), [({"localhost": 1, "LOCALHOST:11434": 1}, "twice"), ({"a b": 1}, "not a server address")]
+)
+def test_a_faulty_list_of_hosts_is_refused(hosts, message):
+    with pytest.raises(UsageError, match=message):
+        models.chosen_hosts(Config(hosts=hosts))
+
+
+def test_runners_own_server_is_started_with_the_configured_slots(own_server):
+    with models.connect(Config(slots=3)) as pool:
+        settings = httpx.get(f"{pool.host}/about", trust_env=False).json()["settings"]
+    assert (settings["OLLAMA_NUM_PARALLEL"], pool.members[0].slots) == ("3", 3)
+
+
+def test_the_default_model_outlives_its_host():
+    with FakeOllama(models=["qwen3-coder:30b"]) as best, FakeOllama() as other:
+        pool = pool_of(other.host, best.host)
+        assert models.default_ladder(pool, Config()) == ("qwen3-coder:30b",)
+        best.down()
+        pool.survey(lambda: False)
+        assert models.default_ladder(pool, Config()) == ("qwen3-coder:30b",)
+
+
 def test_runners_own_server_lives_as_long_as_the_connection(own_server):
-    with models.connect(Config()) as server:
-        assert server.alive()
-    assert not server.alive()
+    with models.connect(Config()) as pool:
+        assert pool.members[0].server.alive()
+    assert not pool.members[0].server.alive()
 
 
 def test_a_running_ollama_comes_before_runners_own(own_server, monkeypatch):
@@ -52,8 +91,8 @@ def test_a_named_server_is_used_even_while_it_is_down(own_server, monkeypatch, c
 
 
 def test_nothing_is_started_before_set_up():
-    with models.connect(Config()) as server:
-        assert not server.alive()
+    with models.connect(Config()) as pool:
+        assert not pool.members[0].server.alive()
 
 
 @pytest.mark.parametrize(
@@ -68,13 +107,13 @@ def test_nothing_is_started_before_set_up():
 )
 def test_the_default_is_the_best_local_coding_model(installed, chosen):
     with FakeOllama(models=installed) as ollama:
-        assert models.default_ladder(Server(ollama.host), Config()) == (chosen,)
+        assert models.default_ladder(pool_of(ollama.host), Config()) == (chosen,)
 
 
 def test_the_config_file_comes_first(closed_port):
-    assert models.default_ladder(Server(closed_port), Config(model=("a", "b"))) == ("a", "b")
+    assert models.default_ladder(pool_of(closed_port), Config(model=("a", "b"))) == ("a", "b")
 
 
 def test_with_no_coding_model_the_error_says_how_to_get_one():
     with FakeOllama(models=["llava:7b"]) as ollama, pytest.raises(ModelMissing, match=r"llava:7b.*runner setup"):
-        models.default_ladder(Server(ollama.host), Config())
+        models.default_ladder(pool_of(ollama.host), Config())

@@ -1,0 +1,95 @@
+"""Which task a worker takes up next: one whose model has a host with room, now or soon."""
+
+import math
+import time
+from dataclasses import dataclass
+from threading import Lock
+
+from runner.llm.errors import ServerDown
+from runner.llm.seating import Seat, Seating
+from runner.queue.turns import CheckTimes, Turn
+from runner.store import queries
+from runner.store.tables import Task
+
+SPARE_TURNS = 2  # for each host: one task in its final checks and one getting ready, while the slots generate
+
+
+@dataclass(frozen=True)
+class Stall:
+    """No host served a model. It lasts until a reply, however often a host seems to be back in between."""
+
+    model: str
+    error: ServerDown
+    began: float
+
+
+class Admission:
+    def __init__(self, seating: Seating, scope: queries.Scope, workers: int | None) -> None:
+        self.seating, self.pool, self.scope, self._workers = seating, seating.pool, scope, workers
+        self._slots = sum(member.slots for member in self.pool.members)
+        self.most_turns = workers or self._slots + SPARE_TURNS * len(self.pool.members)
+        self._stalls: dict[str, Stall] = {}  # by the model as the task table names it
+        self._check_times: CheckTimes = {}
+        self._lock = Lock()
+
+    @property
+    def limit(self) -> int:
+        """Checks beside a model that runs on this machine's CPU slow it by far more than they save."""
+        crowded = any(member.may_use_our_cores for member in self.pool.serving("") or self.pool.members)
+        return self._slots if crowded and not self._workers else self.most_turns
+
+    def admit(self, owner: str, leaving: Turn | None) -> Turn | None:
+        """The turn that has ended keeps its place until the next has one, or another model could be loaded between."""
+        with self._lock:
+            try:
+                scope = self._open_scope([seat for seat in self.seating.seats if not leaving or seat != leaving.seat])
+                if turn := None if scope is None else Turn.next(owner, scope):
+                    turn.sit(self.seating, self._check_times)
+                return turn
+            finally:
+                if leaving:
+                    self.seating.remove(leaving.seat)
+
+    def room(self) -> object:
+        """It differs whenever the hosts may take a task that they could not before."""
+        return self.limit, self.paused().keys(), self.pool.serving("")
+
+    def has_work(self) -> bool:
+        return self._open_scope(list(self.seating.seats)) is not None
+
+    def stall(self, turn: Turn, error: ServerDown) -> None:
+        earlier = self._stalls.get(turn.task.model)
+        self._stalls[turn.task.model] = Stall(turn.seat.model, error, earlier.began if earlier else time.monotonic())
+
+    def end_stall(self, turn: Turn) -> None:
+        if turn.task.model not in self.paused():  # another thread may have met a new one
+            self._stalls.pop(turn.task.model, None)
+
+    def paused(self) -> dict[str, Stall]:
+        return {key: stall for key, stall in list(self._stalls.items()) if not self.pool.serving(stall.model)}
+
+    def hopeless(self, seconds: float) -> Stall | None:
+        """What holds up the queue, if every task in it has been paused for this long."""
+        old = {key: stall for key, stall in self.paused().items() if time.monotonic() - stall.began > seconds}
+        if not old or self.seating.seats or queries.next_in_line(self._without(list(old))):
+            return None
+        task = queries.next_in_line(self.scope)
+        return old.get(task.model) if task else None
+
+    def _open_scope(self, seats: list[Seat]) -> queries.Scope | None:
+        if len(seats) >= self.limit:
+            return None
+        closed = list(self.paused())
+        while (task := queries.next_in_line(self._without(closed))) and self._is_full(task.model, seats):
+            closed.append(task.model)
+        return self._without(closed) if task else None
+
+    def _is_full(self, model: str, seats: list[Seat]) -> bool:
+        """Never where no host serves the model: the task may need none, and otherwise its turn will say why."""
+        hosts = set(self.pool.serving(model or self.seating.default_model))
+        spare = max(math.ceil((self.limit - self._slots) / len(self.pool.members)), 0)
+        uses = ({seat.member} if seat.member else set(self.pool.serving(seat.model)) for seat in seats)
+        return bool(hosts) and sum(bool(used) and used <= hosts for used in uses) >= sum(m.slots + spare for m in hosts)
+
+    def _without(self, models: list[str]) -> queries.Scope:
+        return Task.model.not_in(models) & self.scope if models else self.scope
