@@ -9,7 +9,7 @@ from typing import Literal
 from runner.app.combine import Combination, combine
 from runner.core.states import State, Verdict
 from runner.solve.belongings import shadow_of
-from runner.store import checkouts, queries, transitions
+from runner.store import checkouts, machines, queries, transitions
 from runner.store.tables import Task
 from runner.workspace.branch import Branch
 from runner.workspace.checkout import locked, write_checkout
@@ -61,6 +61,10 @@ def rollback(scope: queries.Scope) -> list[Applied]:
             if not task.applied:
                 results.append(Applied(task.id, task.name, "nothing to do", "it is not applied"))
                 continue
+            if task.applied_on != machines.here():
+                why = f"it was applied on {task.applied_on}: roll it back there"
+                results.append(Applied(task.id, task.name, "left out", why))
+                continue
             (before, after), now = task.applied, shadow.snapshot().tree
             try:
                 note = checkouts.make_note(task.id, None)
@@ -93,6 +97,7 @@ def _write(tasks: list[Task], barred: dict[int, str], check: bool) -> Iterator[A
 def _commit(tasks: list[Task], barred: dict[int, str], check: bool, name: str) -> Iterator[Applied]:
     branch = Branch(shadow_of(tasks[0]), name)
     for task in tasks:
+        shadow_of(task)  # its result may have been made elsewhere
         if task.change and (blocked := branch.out_of_reach(*task.change)):
             barred[task.id] = (
                 f"a commit here cannot hold its change to {', '.join(blocked)}, a submodule or secret file"

@@ -12,11 +12,12 @@ from runner.core.states import UNFINISHED
 from runner.sandbox.baseline_cache import drop_compiled
 from runner.sandbox.node import drop_stale_mirrors
 from runner.solve.belongings import installs_of
-from runner.store import queries
+from runner.store import machines, packs, queries
 from runner.store.database import shrink
 from runner.store.tables import CachedCheck, Entry, Source, Task, database
 from runner.workspace.checkout import locked
 from runner.workspace.disk import remove
+from runner.workspace.objects import GRACE_SECONDS
 from runner.workspace.shadow import Shadow, shadowed_roots
 
 CHECKS_KEPT_FOR = 24 * 3600
@@ -24,17 +25,19 @@ CHECKS_KEPT_FOR = 24 * 3600
 
 def collect_garbage() -> int:
     """Returns the bytes freed."""
-    before = _size(paths.home())
+    before, freed_in_database = _size(paths.home()), 0
     _drop_installs()
     for root in {source.origin.root for source in Source.select()} | shadowed_roots(paths.home()):
         shadow = Shadow(paths.home(), Path(root))
         with locked(shadow):
-            shadow.collect(_live_trees(root))
+            shadow.collect(live := _live_trees(root))
+        if machines.here():
+            freed_in_database += packs.drop_unneeded(root, live, GRACE_SECONDS)
     CachedCheck.delete().where(CachedCheck.at < time.time() - CHECKS_KEPT_FOR).execute()
     drop_compiled(time.time() - CHECKS_KEPT_FOR)
     drop_stale_mirrors()
     shrink()
-    return max(before - _size(paths.home()), 0)
+    return max(before - _size(paths.home()), 0) + freed_in_database
 
 
 def _live_trees(root: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from runner.app.taskfile.load import load_tasks, single_task
 from runner.core import paths
 from runner.core.spec import Origin, TaskSpec
 from runner.llm.catalogue import refuse_cloud
-from runner.store import queries, transitions
+from runner.store import machines, queries, transitions
 from runner.store.batches import Planned, match_existing, write_batch
 from runner.workspace.shadow import Shadow
 from runner.workspace.source import locate
@@ -41,14 +41,14 @@ def enqueue_file(file: Path, *, model: Sequence[str] = (), again: bool = False, 
     if dry_run:
         match_existing(plan, again=again)
         return Enqueued(None, plan)
-    return Enqueued(write_batch(plan, str(file.resolve()), again=again, evaluation=None), plan)
+    return _queue(plan, str(file.resolve()), again=again)
 
 
 def add_task(keys: Mapping[str, Any], folder: Path, *, again: bool = False) -> Enqueued:
     """`keys` are those of a task file; the name may be left out."""
     name = "-".join(re.findall(r"[^\W_]{1,20}", str(keys.get("goal")).lower())[:WORDS_IN_A_NAME]) or "task"
     plan = make_plan(single_task({"name": name, **keys}, folder), (), snapshots())
-    return Enqueued(write_batch(plan, None, again=again, evaluation=None), plan)
+    return _queue(plan, None, again=again)
 
 
 def mark_begun(scope: queries.Scope) -> None:
@@ -63,6 +63,20 @@ def make_plan(specs: Sequence[TaskSpec], model: Sequence[str], take_snapshot: Sn
     for name in {name for spec in specs for name in spec.model}:
         refuse_cloud(name)
     return [Planned(spec, *take_snapshot(spec.repo)) for spec in specs]
+
+
+def publish(starts: Iterable[tuple[Origin, str]]) -> None:
+    """Let the other machines of a shared queue have these snapshots."""
+    if machines.here():
+        from runner.solve import placement
+
+        for origin, snapshot in set(starts):
+            placement.publish(origin, snapshot)
+
+
+def _queue(plan: Sequence[Planned], file: str | None, *, again: bool) -> Enqueued:
+    publish((planned.origin, planned.snapshot) for planned in plan)
+    return Enqueued(write_batch(plan, file, again=again, evaluation=None), plan)
 
 
 def chosen_model(option: Sequence[str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from runner.core.errors import UsageError
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
 
-_PACKAGES = {"bwrap": "bubblewrap", "ollama": "ollama"}
+_PACKAGES = {"bwrap": "bubblewrap", "ollama": "ollama", "initdb": "postgresql"}
 # Unbounded, the solver picks GPU builds for old drivers that predate options we rely on.
 _OLDEST_OLLAMA = "0.17"
 

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -38,16 +39,21 @@ def unit_file() -> Path:
 
 def unit_text() -> str:
     settings = {"RUNNER_HOME": str(paths.home())} | {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-    return UNIT.format(
-        command=f"{_quoted(sys.executable)} -P -m runner work",
-        environment="\n".join(f"Environment={_quoted(f'{name}={value}')}" for name, value in settings.items()),
-    )
+    lines = [f"Environment={_quoted(f'{name}={value}')}" for name, value in settings.items()]
+    if paths.database_url():
+        lines.append(f"EnvironmentFile={str(_private_file()).replace('%', '%%')}")
+    return UNIT.format(command=f"{_quoted(sys.executable)} -P -m runner work", environment="\n".join(lines))
 
 
 def install() -> str:
     _require_systemd()
     unit_file().parent.mkdir(parents=True, exist_ok=True)
     unit_file().write_text(unit_text())
+    if url := paths.database_url():
+        paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _private_file().touch(mode=0o600)
+        escaped = re.sub(r'["\\`$]', r"\\\g<0>", url)
+        _private_file().write_text(f'RUNNER_DATABASE="{escaped}"\n')
     for arguments in (["daemon-reload"], ["enable", NAME], ["restart", NAME]):
         _systemctl(*arguments)
     # Without lingering, a user's units start only when they log in.
@@ -63,8 +69,14 @@ def uninstall() -> str:
     _require_systemd()
     _systemctl("disable", "--now", NAME)
     unit_file().unlink()
+    _private_file().unlink(missing_ok=True)
     _systemctl("daemon-reload")
     return "Stopped and removed the service. Queued tasks stay queued."
+
+
+def _private_file() -> Path:
+    """For the database's URL: a unit's own variables are shown to anyone who asks systemd."""
+    return paths.home() / "service.env"
 
 
 def _require_systemd() -> None:

@@ -79,11 +79,12 @@ def _in_brief(scope: queries.Scope) -> list[Task]:
 
 def _fresh_starts(ids: Sequence[int]) -> list[tuple[list[int], tuple[Origin, str]]]:
     """The tasks of each folder, with that folder as it is now."""
-    from runner.app.enqueue import snapshots
+    from runner.app.enqueue import publish, snapshots
 
     take_snapshot, by_repo = snapshots(), defaultdict(list)
     for task in Task.select(Task.id, Task.spec).where(queries.among(Task.id, ids)).iterator():
         by_repo[task.spec.repo].append(task.id)
+    publish(map(take_snapshot, by_repo))
     return [(sharing, take_snapshot(repo)) for repo, sharing in by_repo.items()]
 
 

@@ -38,7 +38,7 @@ def status(scope: queries.Scope) -> list[Row]:
 def details(task: Task) -> Row:
     outcome = task.outcome or Outcome(Verdict.FAILED, "")
     trees = current_change(task)
-    changes = shadow_of(task).changes(*trees) if trees else []
+    changes = shadow_of(task, *trees).changes(*trees) if trees else []
     return status(Task.id == task.id)[0] | {
         "goal": task.spec.goal,
         "repo": task.spec.repo,
@@ -60,7 +60,7 @@ def details(task: Task) -> Row:
 def diff(task: Task, checkpoint: int | None = None) -> bytes:
     """The task's own change, as a patch for the repository's root."""
     trees = (task.base or task.snapshot, checkpoint_tree(task, checkpoint)) if checkpoint else current_change(task)
-    return shadow_of(task).diff(*trees) if trees else b""
+    return shadow_of(task, *trees).diff(*trees) if trees else b""
 
 
 def checkpoints(task: Task) -> list[Row]:

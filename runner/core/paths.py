@@ -7,7 +7,14 @@ import platformdirs
 
 
 def home() -> Path:
-    return Path(os.environ.get("RUNNER_HOME") or platformdirs.user_state_dir("runner")).expanduser().resolve()
+    given = os.environ.get("RUNNER_HOME")
+    default = "runner-shared" if database_url() else "runner"
+    return Path(given or platformdirs.user_state_dir(default)).expanduser().resolve()
+
+
+def database_url() -> str | None:
+    """Of a queue that machines share. It may hold a password: show `store.database.location()` instead."""
+    return os.environ.get("RUNNER_DATABASE", "").strip() or None
 
 
 def config_file() -> Path:

@@ -1,6 +1,7 @@
 """Which workers live. A kernel file lock says so at once, where a PID or a timeout is fooled by reboots and sleep.
 
-A worker that stops in good order removes its file, so a file that nobody holds is the mark of a crash.
+A worker that stops in good order removes its file, so a file that nobody holds is the mark of a crash. For the
+workers of other machines, a row and a lock in the shared database do the same.
 """
 
 import fcntl
@@ -11,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from runner.core import paths
+from runner.store import machines
 
 
 @contextmanager
@@ -24,6 +26,7 @@ def present() -> Iterator[str]:
         fcntl.flock(file, fcntl.LOCK_EX)
         draft.rename(draft.with_suffix(".lock"))
         try:
+            machines.enlist(name)
             yield name
         finally:
             forget(name)
@@ -31,7 +34,7 @@ def present() -> Iterator[str]:
 
 def roll_call() -> dict[str, bool]:
     """True for each worker that lives, and False for each that crashed."""
-    workers = {}
+    workers = machines.roll_call()
     for lock in _folder().glob("*.lock"):
         with suppress(FileNotFoundError), lock.open() as file:
             try:
@@ -45,11 +48,13 @@ def roll_call() -> dict[str, bool]:
 
 
 def live_workers() -> set[str]:
-    return {name for name, lives in roll_call().items() if lives}
+    """Those that can be left to see the queue through."""
+    return {name for name, lives in roll_call().items() if lives} - machines.unhelpful_workers()
 
 
 def forget(name: str) -> None:
     (_folder() / f"{name}.lock").unlink(missing_ok=True)
+    machines.strike_off(name)
 
 
 def _folder() -> Path:

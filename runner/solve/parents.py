@@ -1,7 +1,7 @@
 """Where a task starts: its snapshot, with the results of the tasks that it needs."""
 
 from runner.sandbox.installs import inherit
-from runner.solve.belongings import installs_of
+from runner.solve.belongings import installs_of, shadow_of
 from runner.store import queries
 from runner.store.tables import Task
 from runner.workspace.shadow import Conflict, Shadow
@@ -17,6 +17,7 @@ def starting_tree(task: Task, shadow: Shadow) -> str:
         return task.snapshot
     inherit([installs_of(parent.id) for parent in parents], installs_of(task.id))
     if len(parents) == 1 and parents[0].source_id == task.source_id and parents[0].change:
+        shadow_of(parents[0])
         return parents[0].change[1]
     # Each ancestor's own change, once: merging the parents' whole results would set a shared ancestor against itself.
     tree = task.snapshot
@@ -26,7 +27,7 @@ def starting_tree(task: Task, shadow: Shadow) -> str:
         if ancestor.change and ancestor.source.root == task.source.root:
             base, result = ancestor.change
             try:
-                tree = shadow.merge(base, tree, result)
+                tree = shadow_of(ancestor).merge(base, tree, result)
             except Conflict as conflict:
                 raise NoStart(f"the tasks that it needs conflict in {', '.join(conflict.paths)}") from None
     return tree

@@ -10,7 +10,7 @@ import peewee
 
 from runner.core.spec import Origin, TaskSpec
 from runner.core.states import UNFINISHED, State, Verdict
-from runner.store import queries, transitions
+from runner.store import machines, queries, transitions
 from runner.store.tables import Batch, Member, Need, Source, Task, database, to_json
 from runner.store.wakeups import wake_a_worker
 
@@ -62,12 +62,12 @@ def write_batch(plan: Sequence[Planned], file: str | None, *, again: bool, evalu
 
 
 def save_origin(origin: Origin) -> int:
-    return int(Source.create(root=origin.root, origin=origin).id)
+    return int(Source.create(root=origin.root, origin=origin, machine=machines.here()).id)
 
 
 def restart_ladder(ids: Iterable[int], ladder: Sequence[str]) -> None:
     """Back to the foot of this ladder, or else of each task's own. In SQL, which is five times as quick."""
-    spec = peewee.fn.json_set(Task.spec, "$.model", peewee.fn.json(to_json(ladder))) if ladder else Task.spec
+    spec = peewee.fn.json_patch(Task.spec, to_json({"model": ladder})) if ladder else Task.spec
     first = peewee.fn.COALESCE(peewee.fn.json_extract(spec, "$.model[0]"), "")
     Task.update(spec=spec, model=first).where(queries.among(Task.id, ids)).execute()
 
@@ -114,4 +114,5 @@ def _insert(fields: Sequence[Any], rows: Sequence[tuple[Any, ...]]) -> None:
     if rows:
         statement, _ = fields[0].model.insert_many(rows[:1], fields).returning().sql()
         values = ([column.db_value(value) for column, value in zip(fields, row, strict=True)] for row in rows)
-        database.cursor().executemany(statement, values)
+        with peewee.__exception_wrapper__:  # type: ignore[attr-defined]
+            database.cursor().executemany(statement, values)

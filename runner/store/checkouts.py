@@ -2,7 +2,7 @@
 
 import json
 
-from runner.store import transitions
+from runner.store import machines, transitions
 from runner.store.tables import Task, database
 
 
@@ -13,5 +13,5 @@ def make_note(task_id: int, applied: tuple[str, str] | None) -> str:
 def record(note: str) -> None:
     task_id, applied = json.loads(note)
     with database.atomic():
-        Task.update(applied=applied).where(Task.id == task_id).execute()
+        Task.update(applied=applied, applied_on=machines.here()).where(Task.id == task_id).execute()
         transitions.note(task_id, "applied to the checkout" if applied else "rolled back")

@@ -1,9 +1,9 @@
 """A worker's hold on one task. Every write checks the fence first, so a stale or cancelled worker changes nothing."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import peewee
 
@@ -11,9 +11,9 @@ from runner.core.errors import Interrupted, Parked
 from runner.core.question import Question
 from runner.core.states import State
 from runner.core.steps import AnyStep, Launched, Outcome, Replied, Reviewed
-from runner.store import transitions
+from runner.store import machines, transitions
 from runner.store.database import require_free_space
-from runner.store.queries import Scope, next_in_line
+from runner.store.queries import Scope, ids_of, next_in_line
 from runner.store.tables import Approval, Entry, Task, database
 from runner.store.wakeups import wake_a_worker
 
@@ -26,6 +26,7 @@ class Claim:
         self.attempt = 0
         self.activity = self._published = "starting"
         self.got_a_reply = False
+        self.before_recording: Callable[[str], None] = lambda tree: None
         self._charged_until = time.monotonic()
 
     @classmethod
@@ -35,7 +36,7 @@ class Claim:
             if task is None or not _may_join(task, owner):
                 return None
             started = peewee.fn.COALESCE(Task.started, time.time())
-            transitions.move([task.id], [State.QUEUED], State.RUNNING, owner=owner, started=started)
+            transitions.move([task.id], [State.QUEUED], State.RUNNING, owner=owner, started=started, reason=None)
             wake_a_worker()
             return cls(Task.get_by_id(task.id))
 
@@ -49,6 +50,8 @@ class Claim:
             spent["prompt_tokens"] = Task.prompt_tokens + step.reply.prompt_tokens
             spent["generated_tokens"] = Task.generated_tokens + step.reply.generated_tokens
         require_free_space()
+        if tree := getattr(step, "tree", None):
+            self.before_recording(tree)
         with self._writing(crashes=0, outages=0, **spent):
             Entry.create(task=self.task.id, attempt=self.attempt, step=step)
             if isinstance(step, Launched):
@@ -76,6 +79,19 @@ class Claim:
             self._move(State.PARKED, f"parked: {reason}", reason=reason, crashes=0)
         raise Parked
 
+    def decline(self, why: str, alike: Scope | None = None) -> NoReturn:
+        """This machine cannot do the task, nor the queued ones that are `alike`."""
+        with self._writing():
+            self._move(State.QUEUED, None)
+            transitions.refuse([self.task.id] if alike is None else ids_of(Task.state == State.QUEUED, alike), why)
+        raise Parked
+
+    def stay_here(self) -> None:
+        """No other machine has what was installed for the task."""
+        if self.task.installed_on != machines.here():
+            with self._writing(installed_on=machines.here()):
+                self.task.installed_on = machines.here()
+
     def show(self, activity: str) -> None:
         self.activity = activity
 
@@ -88,6 +104,7 @@ class Claim:
         Task.update(outages=Task.outages + 1).where(self._fenced).execute()
 
     def set_base(self, tree: str) -> None:
+        self.before_recording(tree)
         with self._writing(base=tree):
             self.task.base = tree
 

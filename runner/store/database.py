@@ -6,12 +6,18 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import peewee
 
+from runner.core import paths
 from runner.core.errors import RunnerError, UsageError
-from runner.store.tables import TABLES, Schema, database
+from runner.store import machines
+from runner.store.tables import SHARING_TABLES, TABLES, Piece, Schema, chosen, database, is_sqlite, sqlite
 from runner.store.wakeups import make_huey
+
+if TYPE_CHECKING:
+    from runner.store.postgres import Postgres
 
 # The function at index N takes a database from version N + 1 to N + 2. A new database starts at the latest.
 MIGRATIONS: list[Callable[[], None]] = []
@@ -25,6 +31,11 @@ class StorageError(RunnerError):
     """Nothing can be recorded, so work must stop. What was recorded is safe."""
 
 
+def location() -> str | None:
+    """Where a shared queue, and so the code of its tasks, is kept; with no password. None for SQLite."""
+    return str(shared.database) if (shared := _shared()) else None
+
+
 @contextmanager
 def opened(home: Path) -> Iterator[None]:
     try:
@@ -35,10 +46,17 @@ def opened(home: Path) -> Iterator[None]:
             f"Cannot keep state in {home}: {error.strerror}. Set RUNNER_HOME to a folder of yours."
         ) from None
     # FULL, because with less a power cut can take back a step that has already had its effect.
-    database.init(str(home / "runner.db"), timeout=LOCK_WAIT, pragmas={"synchronous": "full", "foreign_keys": 1})
+    sqlite.init(str(home / "runner.db"), timeout=LOCK_WAIT, pragmas={"synchronous": "full", "foreign_keys": 1})
+    chosen.initialize((shared := _shared()) or sqlite)
     try:
+        if not shared:
+            machines.stand_alone(home)
         if _version() != len(MIGRATIONS) + 1:
-            _migrate(home)
+            with _schema_lock(home):
+                _migrate()
+        if shared:
+            with _schema_lock(home):
+                machines.join(home)
         yield
     except DATABASE_ERRORS as error:
         raise storage_error(error) from error
@@ -48,44 +66,71 @@ def opened(home: Path) -> Iterator[None]:
 
 def storage_error(error: Exception) -> StorageError:
     remedy = "Close the program that holds it" if "locked" in str(error) else "Check the disk and its free space"
-    return StorageError(
-        f"Cannot use {database.database}: {error}. Nothing recorded is lost. {remedy}, then run `runner resume`."
-    )
+    place, cause = database.database, " ".join(str(error).split()).rstrip(".")
+    if not is_sqlite():
+        if isinstance(error, OSError):
+            place = Path(sqlite.database).parent
+        else:
+            remedy = "Check the server and RUNNER_DATABASE"
+    return StorageError(f"Cannot use {place}: {cause}. Nothing recorded is lost. {remedy}, then run `runner resume`.")
 
 
 def require_free_space() -> None:
     """On a full disk checks fail for no fault of the task's; such a result must not be recorded."""
-    if shutil.disk_usage(Path(database.database).parent).free < LEAST_FREE_BYTES:
+    if shutil.disk_usage(Path(sqlite.database).parent).free < LEAST_FREE_BYTES:
         raise storage_error(OSError("the disk is full"))
 
 
 def shrink() -> None:
     """Give back the pages of deleted rows. VACUUM would need room for a second copy, and lock out every worker."""
-    database.connection().executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    if is_sqlite():
+        sqlite.connection().executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    else:
+        database.execute_sql(f"VACUUM {Piece._meta.table_name}")  # PostgreSQL's does neither
+
+
+def _shared() -> "Postgres | None":
+    if not (url := paths.database_url()):
+        return None
+    try:
+        from runner.store import postgres
+    except ImportError:
+        raise UsageError(
+            "RUNNER_DATABASE is set, but runner was installed without its `postgres` extra. "
+            "Run `scripts/install '[postgres]'` in its checkout, or unset the variable."
+        ) from None
+    return postgres.at(url)
 
 
 def _version() -> int:
     return int(Schema.get().version) if database.table_exists(Schema) else 0
 
 
-def _migrate(home: Path) -> None:
-    latest = len(MIGRATIONS) + 1
-    # SQLite does not wait its turn for a change of journal mode, so processes that start together wait here.
+@contextmanager
+def _schema_lock(home: Path) -> Iterator[None]:
+    """SQLite does not wait its turn for a change of journal mode, so processes that start together wait here."""
     with (home / "schema.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        database.pragma("auto_vacuum", "incremental")
-        database.pragma("journal_mode", "wal")
-        with database.atomic():
-            version = _version()
-            if version > latest:
-                raise UsageError(
-                    f"{database.database} was written by a newer runner (format {version}). Upgrade runner."
-                )
-            if version == 0:
-                storage = make_huey().storage
-                database.create_tables([*TABLES, storage.KV, storage.Schedule, storage.Task, storage.Counter])
-                Schema.create(version=latest)
-                return
-            for migration in MIGRATIONS[version - 1 :]:
-                migration()
-            Schema.update(version=latest).execute()
+        yield
+
+
+def _migrate() -> None:
+    latest, shared = len(MIGRATIONS) + 1, _shared()
+    if not shared:
+        sqlite.pragma("auto_vacuum", "incremental")
+        sqlite.pragma("journal_mode", "wal")
+    with database.atomic():
+        version = _version()
+        if version > latest:
+            raise UsageError(f"{database.database} was written by a newer runner (format {version}). Upgrade runner.")
+        if shared:
+            shared.define_functions()
+        if version == 0:
+            storage = make_huey().storage
+            hueys = (storage.KV, storage.Schedule, storage.Task, storage.Counter)
+            database.create_tables([*TABLES, *hueys, *(SHARING_TABLES if shared else ())])
+            Schema.create(version=latest)
+            return
+        for migration in MIGRATIONS[version - 1 :]:
+            migration()
+        Schema.update(version=latest).execute()

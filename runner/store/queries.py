@@ -12,7 +12,21 @@ import peewee
 from runner.core.errors import UsageError
 from runner.core.states import UNFINISHED, State, Verdict
 from runner.core.steps import AnyStep
-from runner.store.tables import CLAIM_ORDER, Approval, Batch, Entry, Member, Need, Source, Task, database
+from runner.store import machines
+from runner.store.tables import (
+    CLAIM_ORDER,
+    Approval,
+    Batch,
+    Entry,
+    Member,
+    Need,
+    Refusal,
+    Source,
+    Task,
+    Worker,
+    database,
+    is_sqlite,
+)
 
 Scope = Any  # a condition on Task
 EVERYTHING: Scope = peewee.SQL("TRUE")
@@ -23,6 +37,8 @@ NUMBER = r"[0-9]{1,18}"
 
 def among(column: Any, ids: Iterable[int]) -> Scope:
     """IN, with one parameter however many ids there are."""
+    if not is_sqlite():
+        return column.in_(peewee.SQL("(SELECT unnest(%s::bigint[]))", [list(ids)]))
     return column.in_(peewee.SQL("(SELECT value FROM json_each(?))", [json.dumps(list(ids))]))
 
 
@@ -32,7 +48,7 @@ def in_state(*states: State) -> Scope:
 
 
 def ids_of(*conditions: Scope) -> list[int]:
-    return [number for (number,) in database.execute(Task.select(Task.id).where(*conditions))]
+    return sorted(number for (number,) in database.execute(Task.select(Task.id).where(*conditions)))
 
 
 def in_batch(batch_id: int) -> Scope:
@@ -40,8 +56,9 @@ def in_batch(batch_id: int) -> Scope:
     return peewee.fn.EXISTS(Member.select().where(Member.batch == batch_id, Member.task == Task.id))
 
 
-def in_repository(root: str) -> Scope:
-    return Task.source.in_(Source.select(Source.id).where(Source.root == root))
+def in_repository(root: str, machine: str | None = None) -> Scope:
+    sources = Source.select(Source.id).where(Source.root == root)
+    return Task.source.in_(sources.where(Source.machine == machine) if machine else sources)
 
 
 def in_begun_batches() -> Scope:
@@ -82,11 +99,17 @@ def one_task(reference: str) -> Task:
 
 
 def next_in_line(scope: Scope) -> Task | None:
+    if machine := machines.here():
+        scope = _not_refused_by(machine) & scope
     task: Task | None = Task.select().where(Task.state == State.QUEUED, scope).order_by(*CLAIM_ORDER).first()
     return task
 
 
 def can_move(scope: Scope) -> bool:
+    if machine := machines.here():
+        scope = (
+            _not_refused_by(machine) | peewee.fn.EXISTS(Worker.select().where(_not_refused_by(Worker.machine)))
+        ) & scope
     return _exists(Task.state.in_([State.QUEUED, State.RUNNING]) & scope)
 
 
@@ -150,6 +173,10 @@ def with_ancestors(chosen: Iterable[Task]) -> list[Task]:
 def parents_first(scope: Scope) -> list[Task]:
     chosen = {task.id: task for task in tasks(scope)}
     return [task for task in with_ancestors(chosen.values()) if task.id in chosen]
+
+
+def _not_refused_by(machine: Any) -> Scope:
+    return ~peewee.fn.EXISTS(Refusal.select().where(Refusal.task == Task.id, Refusal.machine == machine))
 
 
 def _exists(scope: Scope) -> bool:

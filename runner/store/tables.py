@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import peewee
@@ -15,7 +15,14 @@ from runner.core.steps import AnyStep, Outcome
 
 Linked = TypeVar("Linked", bound=peewee.Model)
 
-database = peewee.SqliteDatabase(None, lock_type="IMMEDIATE")
+sqlite = peewee.SqliteDatabase(None, lock_type="IMMEDIATE")
+chosen = peewee.DatabaseProxy()  # SQLite, unless `opened` finds a URL
+chosen.initialize(sqlite)
+database = cast(peewee.Database, chosen)
+
+
+def is_sqlite() -> bool:
+    return chosen.obj is sqlite
 
 
 def to_json(record: object) -> str:
@@ -41,7 +48,8 @@ class Text(Column):
     field_type = "TEXT"
 
     def db_value(self, value: str | None) -> str | None:
-        return None if value is None else value.encode(errors="backslashreplace").decode()
+        # No database takes a lone surrogate, and PostgreSQL takes no NUL.
+        return None if value is None else value.encode(errors="backslashreplace").decode().replace("\0", r"\x00")
 
 
 def text(**options: Any) -> Column[str]:
@@ -91,6 +99,7 @@ class Source(Table):
 
     root = text(index=True)
     origin: Column[Origin] = RecordField(Origin)
+    machine = optional_text()  # the one that queued them, in a shared queue
 
 
 class Task(Table):
@@ -127,6 +136,8 @@ class Task(Table):
     outcome: Column[Outcome | None] = RecordField(Outcome, null=True)
     discarded = flag()
     applied: Column[tuple[str, str] | None] = RecordField(tuple[str, str], null=True)  # the checkout before and after
+    applied_on = optional_text()  # a machine, in a shared queue
+    installed_on = optional_text()  # likewise: the one that holds what its commands installed
 
     started = peewee.FloatField(null=True)
     finished = peewee.FloatField(null=True)
@@ -202,4 +213,51 @@ class Tried(Table):
     seconds = peewee.DoubleField()
 
 
+class Machine(Table):
+    name = text(unique=True)
+
+
+class Worker(Table):
+    name = text(unique=True)
+    machine = text()
+
+
+class Checkout(Table):
+    """What a machine's last snapshot of a folder learnt that its tree does not hold."""
+
+    machine = text()
+    root = text()
+    needs: Column[list[str]] = RecordField(list[str])  # the paths of its ignored dependencies
+    excludes: Column[str] = RecordField(str)  # the ignore rules from outside the folder
+
+    class Meta:
+        indexes = ((("machine", "root"), True),)
+
+
+class Refusal(Table):
+    """A machine lacks something that a task needs."""
+
+    task = link(Task, index=False)
+    machine = text()
+
+    class Meta:
+        indexes = ((("task", "machine"), True),)
+
+
+class Pack(Table):
+    root = text()
+    tree = text()
+    base = optional_text()  # a tree whose objects it leaves out
+    used = peewee.FloatField()
+
+    class Meta:
+        indexes = ((("root", "tree"), True),)
+
+
+class Piece(Table):
+    pack = link(Pack)
+    data = peewee.BlobField()
+
+
 TABLES = (Schema, Batch, Source, Task, Member, Need, Entry, Approval, CachedCheck, Tried)
+SHARING_TABLES = (Machine, Worker, Checkout, Refusal, Pack, Piece)  # only PostgreSQL has these

@@ -13,8 +13,9 @@ import peewee
 from runner.core.errors import UsageError
 from runner.core.states import UNFINISHED, State, Verdict, succeeded
 from runner.core.steps import Noted, Outcome
+from runner.store import machines
 from runner.store.queries import among, ids_of, in_state
-from runner.store.tables import Approval, Entry, Need, Task, database, to_json
+from runner.store.tables import Approval, Entry, Need, Refusal, Task, database, to_json
 from runner.store.wakeups import wake_a_worker
 
 MOST_CRASHES = 3
@@ -26,7 +27,8 @@ class WrongState(UsageError):
 
 
 def note(task_id: int, text: str) -> None:
-    Entry.create(task=task_id, step=Noted(text))
+    with database.atomic():  # or a later entry could be seen first, and this one never
+        Entry.create(task=task_id, step=Noted(text))
 
 
 def move(ids: Ids, expected: Collection[State], state: State, why: str | None = None, **fields: Any) -> None:
@@ -71,6 +73,16 @@ def recover(owner: str, *, crashed: bool) -> None:
                 finish(task, could_not_run(task, f"its worker crashed {MOST_CRASHES} times on one step"))
 
 
+def refuse(ids: Ids, why: str) -> None:
+    """Leave these tasks to other machines."""
+    reason, chosen = f"waits for another machine than {machines.here()}: {why}", among(Task.id, ids)
+    with database.atomic():
+        rows = Task.select(Task.id, peewee.Value(machines.here())).where(chosen)
+        Refusal.insert_from(rows, [Refusal.task, Refusal.machine]).on_conflict_ignore().execute()
+        Task.update(reason=reason).where(chosen).execute()
+        _note_all(ids, reason)
+
+
 def decide(approval: Approval, *, approved: bool, reason: str | None) -> None:
     state = "approved" if approved else "denied"
     with database.atomic():
@@ -86,6 +98,8 @@ def reopen(ids: Ids, why: str, **fields: Any) -> None:
     with database.atomic():
         _wait_again(ids, why, **fields)
         _withdraw(ids, "denied")
+        if machines.here():  # a retry may be the way off a machine that is gone
+            Task.update(installed_on=None).where(among(Task.id, ids)).execute()
         _hold_back_children(ids)
         reopened = list(ids)
         while ids := _children(ids, State.DONE, Task.verdict == Verdict.SKIPPED):
@@ -136,6 +150,8 @@ def _wait_again(ids: Ids, why: str, **fields: Any) -> None:
     fresh = {"verdict": None, "reason": None, "outcome": None, "finished": None, "succeeded": False, "discarded": False}
     counts = {"round": 0, "crashes": 0, "outages": 0, "first_attempt": _next_attempt()}
     move(ids, [State.DONE, State.CANCELLED], State.WAITING, why, **(fresh | counts | fields))
+    if machines.here():
+        Refusal.delete().where(among(Refusal.task, ids)).execute()
 
 
 def _close(ids: Ids, outcome: Outcome, *, success: bool) -> None:

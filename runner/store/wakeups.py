@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
-from runner.store.tables import database
+from runner.store.tables import chosen
 
 # huey's own bookkeeping fails along with the database; the worker says so in its own words.
 logging.getLogger("huey").addHandler(logging.NullHandler())
@@ -19,7 +19,7 @@ def make_huey(
     from huey.contrib.sql_huey import SqlHuey
     from huey.serializer import JSONSerializer
 
-    huey = SqlHuey("runner", database=database, create_tables=False, results=False, serializer=JSONSerializer())
+    huey = SqlHuey("runner", database=chosen.obj, create_tables=False, results=False, serializer=JSONSerializer())
     take_message = huey.dequeue
 
     def dequeue() -> Any:
@@ -35,10 +35,12 @@ def make_huey(
     return huey
 
 
-_sender = cache(make_huey)
+@cache
+def _sender(_database: object) -> Any:
+    return make_huey()
 
 
 def wake_a_worker() -> None:
     """Joins the caller's transaction. One waiting message is enough, since each claim sends the next."""
-    if not _sender().pending_count():
-        _sender().wake_up()
+    if not (sender := _sender(chosen.obj)).pending_count():
+        sender.wake_up()

@@ -6,11 +6,11 @@ import re
 import stat
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from runner.core.errors import UsageError
 from runner.workspace.disk import disk_errors, file_lock, remove
@@ -99,11 +99,34 @@ class Objects:
         (self._recent / tree).touch()
         return tree
 
+    def missing(self, trees: Collection[str]) -> set[str]:
+        found = self.git.text("cat-file", "--batch-check=%(objectname)", stdin=terminated(trees)) if trees else ""
+        return {line.split()[0] for line in found.splitlines() if line.endswith(" missing")}
+
+    @contextmanager
+    def packed(self, tree: str, base: str | None) -> Iterator[IO[bytes]]:
+        """A git pack of the objects that `tree` has and `base` has not."""
+        with disk_errors(), self.writing(), tempfile.TemporaryFile(dir=self.git.folder) as pack:
+            wanted = terminated([tree, f"^{base}"] if base else [tree])
+            self.git.run(
+                "pack-objects", "--revs", "--quiet", "--stdout", "--delta-base-offset", stdin=wanted, stdout=pack
+            )
+            pack.seek(0)
+            yield pack
+
+    @disk_errors()
+    def unpack(self, tree: str, pieces: Iterable[bytes]) -> None:
+        """Take in a pack, whole or not at all. Call it within `writing`."""
+        with tempfile.TemporaryFile(dir=self.git.folder) as pack:
+            pack.writelines(pieces)
+            pack.seek(0)
+            self.git.run("index-pack", "--stdin", stdin=pack)
+        self.keep(tree)
+
     def prune(self, live: Iterable[str]) -> None:
         """Pack what is reachable, then delete all else. Call it within `pruning`."""
-        roots = terminated({*live, *self._recent_trees()})
-        found = self.git.text("cat-file", "--batch-check=%(objectname)", stdin=roots).splitlines()
-        known = terminated(line for line in found if not line.endswith(" missing"))
+        roots = {*live, *self._recent_trees()}
+        known = terminated(roots - self.missing(roots))
         packs = self.folder / "pack"
         pack = self.git.text("pack-objects", "--revs", "--quiet", "--delta-base-offset", f"{packs}/pack", stdin=known)
         # A pack's index goes first: git ignores a pack that has none.

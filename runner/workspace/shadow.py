@@ -72,7 +72,7 @@ class Shadow:
         started = time.time_ns()
         files, ignores = survey(self.root, self.home, hidden)
         require_within_limits(files, str(self.root))
-        ignores.save(self.folder / "ignores")
+        self.adopt_ignores(ignores)
         if not (self.folder / "root").exists():
             write_atomically(self.folder / "root", bytes(self.root), durable=True)
         with self.objects.writing():
@@ -86,6 +86,10 @@ class Shadow:
 
     def ignores(self) -> Ignores:
         return Ignores.load(self.folder / "ignores")
+
+    @disk_errors()
+    def adopt_ignores(self, ignores: Ignores) -> None:
+        ignores.save(self.folder / "ignores")
 
     def files(self, tree: str) -> list[str]:
         return list(self.objects.entries(tree))

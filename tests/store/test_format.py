@@ -46,8 +46,8 @@ def add_migrations(monkeypatch, *statements):
     monkeypatch.setattr(store, "MIGRATIONS", [*store.MIGRATIONS, *added])
 
 
-def test_migrations_run_once_and_in_order(tmp_path, fresh_layout, monkeypatch):
-    add_migrations(monkeypatch, "CREATE TABLE added (n)", "INSERT INTO added VALUES (1)")
+def test_migrations_run_once_and_in_order(either_database, tmp_path, fresh_layout, monkeypatch):
+    add_migrations(monkeypatch, "CREATE TABLE added (n INT)", "INSERT INTO added VALUES (1)")
     with store.opened(tmp_path):
         assert Schema.get().version == LATEST + 2
     add_migrations(monkeypatch, "UPDATE added SET n = n + 1")
@@ -56,16 +56,16 @@ def test_migrations_run_once_and_in_order(tmp_path, fresh_layout, monkeypatch):
             assert database.execute_sql("SELECT n FROM added").fetchall() == [(2,)]
 
 
-def test_a_migration_that_fails_takes_back_those_before_it(tmp_path, fresh_layout, monkeypatch):
-    add_migrations(monkeypatch, "CREATE TABLE added (n)", "INSERT INTO absent VALUES (1)")
+def test_a_migration_that_fails_takes_back_those_before_it(either_database, tmp_path, fresh_layout, monkeypatch):
+    add_migrations(monkeypatch, "CREATE TABLE added (n INT)", "INSERT INTO absent VALUES (1)")
     with pytest.raises(store.StorageError), store.opened(tmp_path):
         pass
-    monkeypatch.undo()
+    del store.MIGRATIONS[LATEST - 1 :]
     with store.opened(tmp_path):
         assert (Schema.get().version, layout()) == (LATEST, fresh_layout)
 
 
-def test_a_newer_format_is_refused(tmp_path):
+def test_a_newer_format_is_refused(either_database, tmp_path):
     with store.opened(tmp_path):
         Schema.update(version=LATEST + 1).execute()
     with pytest.raises(UsageError, match="newer runner"), store.opened(tmp_path):
@@ -79,6 +79,7 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
     assert (tmp_path / "runner.db").read_text() == "mine" * 100
 
 
+@pytest.mark.parametrize("either_database", ["sqlite"], indirect=True)
 def test_shrinking_gives_back_the_room_of_deleted_rows(home):
     database.execute_sql("CREATE TABLE bulk AS SELECT zeroblob(5000000)")
     database.execute_sql("DROP TABLE bulk")

@@ -46,6 +46,7 @@ def test_the_consumers_threads_end_with_the_process():
     assert [thread.daemon for _, thread in make_huey().create_consumer(workers=2).worker_threads] == [True, True]
 
 
+@pytest.mark.parametrize("either_database", ["sqlite"], indirect=True)
 def test_an_idle_worker_takes_no_write_lock(home):
     with closing(sqlite3.connect(home / "runner.db")) as other:
         other.execute("BEGIN IMMEDIATE")

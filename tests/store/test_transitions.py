@@ -154,6 +154,7 @@ def work_done_by(action):
     return len(ticks)
 
 
+@pytest.mark.parametrize("either_database", ["sqlite"], indirect=True)
 def test_a_turn_costs_no_more_in_a_long_queue_with_a_task_that_needs_all_of_it():
     costs = []
     for size in (20, 2000):
