@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from runner.core.text import counted
+from runner.core.text import counted, first_few
 
 Row = dict[str, Any]
-NAMES_SHOWN = 3
 EVIDENCE = {"fixed": "fixed", "kept": "kept green", None: ""}
 TITLES = {
     "approval": "Waiting for your approval",
@@ -47,8 +46,7 @@ def spent(seconds: float, tokens: Row) -> str:
 
 
 def names(tasks: Sequence[Row]) -> str:
-    more = f" and {len(tasks) - NAMES_SHOWN} more" if len(tasks) > NAMES_SHOWN else ""
-    return ", ".join(task["name"] for task in tasks[:NAMES_SHOWN]) + more
+    return first_few([task["name"] for task in tasks])
 
 
 def size(task: Row) -> str:

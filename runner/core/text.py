@@ -1,7 +1,7 @@
 """Making untrusted text fit to show."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Controls, bidirectional overrides, zero-width marks and undecodable bytes: all can hide or disguise text.
 _HIDDEN = re.compile(
@@ -35,5 +35,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    return ", ".join(ordered[:3]) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")
+    return first_few(sorted(names))
+
+
+def first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

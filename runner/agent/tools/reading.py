@@ -1,17 +1,19 @@
 """Tools that look at files."""
 
+import stat
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 import re2
 
-from runner.agent.desk import Action, Desk, Result
+from runner.agent.desk import Action, Desk, Result, read_plain_file
 from runner.agent.tools.tool import Tool
 from runner.core.editing.edits import view
 from runner.core.errors import Interrupted, Rejected
 from runner.core.gate.kinds import Kind
 from runner.core.secrets import is_secret_file, mask
+from runner.workspace.disk import content_statuses
 
 MOST_LINES = 200
 MOST_ENTRIES = 200
@@ -99,14 +101,15 @@ def _files_under(desk: Desk, resolved: str) -> list[str]:
 
 
 def _matches(desk: Desk, files: list[str], pattern: Any) -> Iterator[str]:
-    for file in files:
+    """No symlink is followed: what one leads to in the repository is searched under its own name."""
+    for file, status in content_statuses(desk.top, files).items():
         if desk.bench.stop.is_set():
             raise Interrupted
         try:
-            text = view(desk.read(desk.resolve(desk.label(file))))
+            text = view(read_plain_file(desk.top / file, file)) if stat.S_ISREG(status.st_mode) else ""
         except (Rejected, OSError):
             continue
-        if pattern.search(text):
+        if text and pattern.search(text):
             # Matched again once masked, or a secret could be guessed a character at a time.
             for number, line in enumerate(mask(text).split("\n"), 1):
                 if pattern.search(line):
