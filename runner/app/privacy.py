@@ -56,6 +56,7 @@ class Leak(RunnerError):
 def prove() -> Iterator[Finding]:
     yield examine("host", _host)
     yield examine("sent", _sent)
+    yield examine("storage", _storage)
     with planted() as canaries:
         for name, probe in PROBES.items():
             canaries.listener.visits.clear()
@@ -78,8 +79,17 @@ def _sent() -> str:
         return "no task has sent a prompt yet"
     seen = "code was sent to " + ", ".join(f"{host['host']} by {counted(host['tasks'], 'task')}" for host in hosts)
     if not all(host["local"] for host in hosts):
-        raise Caution(f"{seen}: it has left this machine", "`runner logs TASK` says where a task's prompts went.")
-    return f"{seen}: all on this machine"
+        raise Caution(f"{seen}: not all on loopback", "`runner logs TASK` says where a task's prompts went.")
+    return f"{seen}: all on loopback"
+
+
+def _storage() -> str:
+    if shared := database.location():
+        remedy = (
+            "Whoever can read that database can read them. Unset RUNNER_DATABASE to keep new tasks on this machine."
+        )
+        raise Caution(f"code, prompts and replies are stored in {shared}", remedy)
+    return f"code, prompts and replies are stored in {paths.home()}"
 
 
 def _client(canaries: Canaries) -> str:

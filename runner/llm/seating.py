@@ -104,6 +104,7 @@ class Seat:
     _last_member: Member | None = None
     _calling: bool = False  # or waiting to
     _away_since: float = field(default_factory=time.monotonic)
+    _expected_absence: float = 0.0
     _cache_worth: float = 0.0  # seconds that the server has spent reading this conversation
 
     @property
@@ -134,9 +135,8 @@ class Seat:
     def expect_absence(self, seconds: float) -> None:
         """Where that is longer than reading the conversation again would take, the slot is on offer at once."""
         with self.seating.changed:
-            if seconds > self._cache_worth:
-                self._cache_worth = 0.0
-                self.seating.changed.notify_all()
+            self._expected_absence = seconds
+            self.seating.changed.notify_all()
 
     def goes_before(self, later: "Seat") -> bool:
         """One that is not ready may be overtaken, unless that breaks the order of priority or costs a model load."""
@@ -159,8 +159,9 @@ class Seat:
         """It keeps the server idle for no longer than losing its cache would cost."""
         if self._calling:
             return False
-        patience = min(self._cache_worth, LONGEST_ABSENCE) if other.model == self.model else LONGEST_ABSENCE
-        return other.ticket.priority > self.ticket.priority or self._absence >= patience
+        if other.ticket.priority > self.ticket.priority or self._absence >= LONGEST_ABSENCE:
+            return True
+        return other.model == self.model and max(self._absence, self._expected_absence) >= self._cache_worth
 
     @property
     def _absence(self) -> float:
@@ -170,7 +171,7 @@ class Seat:
         began, seating = time.monotonic(), self.seating
         try:
             with seating.changed:
-                self._calling = True
+                self._calling, self._expected_absence = True, 0.0
                 if self.member and self.member.serves(self.model):
                     return self.member
                 self.member, self._cache_worth = None, 0.0

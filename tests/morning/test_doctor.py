@@ -9,6 +9,8 @@ from runner.app.diagnosis import examine
 from runner.llm import server
 from runner.sandbox.run import Sandbox
 from tests.support.fake_ollama import MODEL, FakeModel
+from tests.support.night import FIX
+from tests.support.postgres import SharedNight
 
 
 def findings(night, *arguments, code=0):
@@ -49,10 +51,22 @@ def test_it_goes_on_without_a_sandbox_and_warns_of_a_weak_model(night):
 
 def test_privacy_holds_and_leaves_nothing_behind(night):
     proof = night.json("doctor", "--privacy")
-    assert [one["status"] for one in proof["findings"]] == ["ok"] * 9, proof
+    assert [one["status"] for one in proof["findings"]] == ["ok"] * 10, proof
     assert proof["not_proved"]
     assert night.ollama.seen == []
     assert not [*night.folder.rglob("*canary*"), *night.home.glob("shadows/*")]
+
+
+def test_privacy_warns_of_a_shared_database_and_of_a_host_that_is_not_loopback(night, database_url):
+    (night.folder / "shared").mkdir()
+    shared = SharedNight(night.folder / "shared", night.ollama, database_url)
+    elsewhere = "from runner.llm.host import Host; Host.is_loopback = False"
+    shared.use_hosts({night.ollama: 1}).plan(replies=[FIX])
+    assert shared.start("run", shared.file, prelude=elsewhere).wait(60) == 0
+    found = findings(shared, "--privacy")
+    assert (found["sent"]["status"], found["storage"]["status"]) == ("warn", "warn")
+    assert f"{night.ollama.host} by 1 task" in found["sent"]["detail"]
+    assert "stored in postgresql://" in found["storage"]["detail"]
 
 
 def unconfined(self, command, run=Sandbox.run, **options):

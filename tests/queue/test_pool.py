@@ -90,6 +90,14 @@ def test_a_dead_hosts_task_moves_on_uncharged_and_both_hosts_are_reported(night,
         assert all(f"127.0.0.1:{server.port}" in text for server in pair), text
 
 
+def test_a_host_that_falls_silent_costs_no_retry(night, pair):
+    first, second = pair
+    first.replies = lambda _: first.routes.update({"/api/tags": lambda _: (503, {})}) or HANG
+    second.replies = [FIX]
+    night.plan(limits={"model_retries": 0, "turn_time": 3}).run()
+    assert (len(first.requests), "no reply" in night("logs", "fix")) == (1, False)
+
+
 def test_a_host_is_reported_if_it_got_the_prompt_and_not_if_it_refused_the_connection(night, pair):
     first, second = pair
     second.loaded = {MODEL: 0.0}
@@ -195,6 +203,14 @@ def test_a_slot_is_kept_through_checks_that_cost_less_than_its_cache(night, gpu)
 def test_a_slot_is_given_up_during_a_long_command(night, gpu):
     start(night.plan(*tasks("a", priority=1), *tasks("b"), replies={"Goal a": [command("sleep 600")], "Goal b": [FIX]}))
     wait_until(lambda: night.states() == {"a": "running", "b": "verified"})
+
+
+def test_a_task_is_served_during_anothers_final_checks(night, gpu):
+    slow_once_fixed = f"{ADDS} && sleep 600"
+    code = "```python\ndef add(a, b):\n    return a + b\n```"
+    first = tasks("a", goal="Goal a. Make add add.", priority=1, files=["calc.py"], check=slow_once_fixed)
+    start(night.plan(*first, *tasks("b"), replies={"Goal a": [code], "Goal b": [FIX]}))
+    wait_until(lambda: night.states()["b"] == "verified" and activities(night) == {"a": "running the checks"})
 
 
 def test_overlap_keeps_the_order_of_priority_though_the_first_task_is_slow_to_get_ready(night, gpu):
