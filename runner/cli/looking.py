@@ -30,10 +30,10 @@ def status(task: str | None, everything: bool, as_json: bool) -> None:
     Example:
       runner status b2
     """
-    from runner.app import views
+    from runner.app import overview
     from runner.store import queries
 
-    rows = views.status(queries.named(task) if task else queries.EVERYTHING)
+    rows = overview.labelled(queries.named(task) if task else queries.EVERYTHING)
     if as_json:
         say_json(rows)
     elif rows:
@@ -44,13 +44,15 @@ def status(task: str | None, everything: bool, as_json: bool) -> None:
 
 def _say_status(rows: list[Row], *, everything: bool) -> None:
     shown = rows if everything or not sys.stdout.isatty() else rows[-ROWS_ON_A_TERMINAL:]
-    say_table(
-        [(str(row["id"]), row["name"], label(row), "(applied) " * row["applied"] + row["reason"]) for row in shown]
-    )
+    say_table([(str(row["id"]), row["name"], label(row), _fate(row) + row["reason"]) for row in shown])
     counts = wording.tallied(Counter(map(label, rows)))
     say(f"{counted(len(rows), 'task')}: {counts}", bold=True)
     if len(shown) < len(rows):
         say(f"These are the last {len(shown)}: --all lists the rest, and `runner report` sums up.", dim=True)
+
+
+def _fate(row: Row) -> str:
+    return f"({row['label']}) " if row["label"] in ("applied", "discarded") else ""
 
 
 @click.command()
