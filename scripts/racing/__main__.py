@@ -20,7 +20,7 @@ from runner.sandbox.probe import require_sandbox
 from scripts.racing import results
 from scripts.racing.meter import Meter
 from scripts.racing.peers import PEERS, SOCKET
-from scripts.racing.race import CONTENDERS, Track, schedule
+from scripts.racing.race import CONTENDERS, Track, ablations_of, schedule
 from scripts.racing.report import report
 from scripts.racing.tape import Tape
 
@@ -51,6 +51,7 @@ def _names(_context: click.Context, _parameter: click.Parameter, text: str) -> l
 @click.option("--context", type=click.IntRange(256), help="The window for all. Default: the one that runner uses.")
 @click.option("--record", type=File(), help="Add the model's replies to this file.")
 @click.option("--replay", is_flag=True, help="Answer from the --record file wherever it has the same request.")
+@click.option("--ablate", is_flag=True, help="Replay what runner verified in FILE, with each technique off in turn.")
 def run(
     file: Path,
     suites: tuple[str, ...],
@@ -63,6 +64,7 @@ def run(
     context: int | None,
     record: Path | None,
     replay: bool,
+    ablate: bool,
 ) -> None:
     """Race, adding each result to FILE. The same command goes on where it stopped.
 
@@ -70,8 +72,8 @@ def run(
     Example:
       scripts/race run race.jsonl --suite functions:10 --suite chores:10 --cap 45 --peer-subset 6
     """
-    if replay and not record:
-        raise click.UsageError("--replay needs --record, to name the file.")
+    if (replay or ablate) and not record:
+        raise click.UsageError("--replay and --ablate need --record, to name the file.")
     require_sandbox()
     entries = list(schedule([_suite(text, part, seed) for text in suites], contenders, peer_subset))
     for name in PEERS.keys() & {entry.contender for entry in entries}:
@@ -82,10 +84,12 @@ def run(
         window = context or min(info.window, DEFAULT_WINDOW)
         machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
         settings = results.Settings(info.name, info.digest, cap, window, part, seed, machine)
-        done = {(result.suite, result.task, result.contender) for result in results.resume(file, settings)}
+        earlier = results.resume(file, settings)
+        entries = list(ablations_of(entries, earlier)) if ablate else entries
+        done = {result.key for result in earlier}
         left = [entry for entry in entries if entry.key not in done]
         warn(f"{len(left)} of {len(entries)} heats to run: at most {len(left) * cap / 60:.0f} minutes on the clock.")
-        meter = Meter(server.host, info.name, window, Tape(record, info.digest, replays=replay))
+        meter = Meter(server.host, info.name, window, Tape(record, info.digest, replays=replay or ablate))
         with meter.serving(Path(share, SOCKET)):
             for number, entry in enumerate(left, 1):
                 results.append(file, result := Track(meter, info, cap, Path(share)).run(entry))

@@ -19,7 +19,7 @@ from scripts.racing.tape import Chunk, Recording, Tape
 
 Value = TypeVar("Value")
 CHAT = "/api/chat"
-LOOKUPS = ("/api/tags", "/api/show", "/api/version")
+LOOKUPS = ("/api/tags", "/api/show", "/api/ps", "/api/version")
 TICK = 0.02
 SETTLING = 6
 CUT_OFF = {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": "length"}

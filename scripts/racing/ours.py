@@ -11,6 +11,7 @@ import yaml
 from runner.core.errors import RunnerError
 from runner.core.states import Verdict
 from runner.workspace.copies import lease
+from scripts.racing import ablations
 from scripts.racing.heat import Ending, Heat
 
 RUNNER = [sys.executable, "-P", "-m", "runner"]
@@ -19,7 +20,7 @@ GRACE = 3  # seconds to stop in; the meter serves it nothing after the cap
 BAD_USAGE = 2
 
 
-def runner(heat: Heat) -> list[Ending]:
+def runner(heat: Heat, without: str | None = None) -> list[Ending]:
     file, log = heat.scratch / "tasks.yaml", heat.scratch / "log"
     file.write_text(yaml.safe_dump({"tasks": [_task(heat)]}))
     env = os.environ | {
@@ -29,7 +30,8 @@ def runner(heat: Heat) -> list[Ending]:
         "PATH": heat.bench.origin.path,
     }
     with log.open("w") as output:
-        command = [*RUNNER, "run", str(file), "--model", heat.model.name, "--until", f"{heat.clock.cap:g}s"]
+        program = [sys.executable, "-P", ablations.__file__, without] if without else RUNNER
+        command = [*program, "run", str(file), "--model", heat.model.name, "--until", f"{heat.clock.cap:g}s"]
         process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:
         while process.poll() is None and not heat.clock.over.wait(LOOK_EVERY):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +19,7 @@ from runner.core.spec import Limits, Origin, TaskSpec
 from runner.verify.bench import Bench
 from runner.workspace.shadow import Shadow
 from runner.workspace.source import locate
+from scripts.racing.ablations import PATCHES, WITHOUT
 from scripts.racing.clock import Clock
 from scripts.racing.footprint import footprint
 from scripts.racing.heat import Ending, Heat, NoCache
@@ -29,6 +30,7 @@ from scripts.racing.peers import PEERS
 from scripts.racing.results import Finish, Result
 
 CONTENDERS: dict[str, Callable[[Heat], list[Ending]]] = {"runner": runner, "loop-a": loop_a, "loop-b": loop_b, **PEERS}
+ABLATED = {WITHOUT + technique: partial(runner, without=technique) for technique in PATCHES}
 HIDDEN_CHECK_SECONDS = 30
 
 
@@ -53,6 +55,12 @@ def schedule(suites: Sequence[Suite], contenders: Sequence[str], peer_subset: in
         names = [name for name in contenders if name not in PEERS or peer_subset is None or number < peer_subset]
         for place in range(len(names)):
             yield Entry(suite, task, names[(number + place) % len(names)], job)
+
+
+def ablations_of(entries: Sequence[Entry], results: Sequence[Result]) -> Iterator[Entry]:
+    """Only on the tasks that runner verified: on the others, every variant would spend the whole cap."""
+    verified = {result.key for result in results if result.contender == "runner" and result.finish.claimed}
+    return (replace(entry, contender=name) for entry in entries if entry.key in verified for name in ABLATED)
 
 
 def _require_fit(task: TaskSpec) -> None:
@@ -93,7 +101,7 @@ class Track:
                 heat = Heat(
                     bench, base, clock, self.model, self.meter.context, self.meter.url, self.share, scratch, entry.job
                 )
-                endings = CONTENDERS[entry.contender](heat)
+                endings = (CONTENDERS | ABLATED)[entry.contender](heat)
             finish = _judge(bench, base, clock)
             return Result(*entry.key, finish(endings[-1]), finish(endings[0]) if entry.contender in PEERS else None)
 

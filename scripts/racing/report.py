@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
 
 from runner.core.scores.intervals import wilson
+from scripts.racing.ablations import CONTROL, WITHOUT
 from scripts.racing.results import Finish, Result, Settings
 
 Finishes = dict[tuple[str, str], Finish]  # by suite and task
@@ -17,6 +18,8 @@ WITH_RESTARTS = " with restarts"
 
 
 def report(settings: Settings, results: Sequence[Result]) -> str:
+    ablated = _field([result for result in results if result.contender.startswith(WITHOUT)])
+    results = [result for result in results if result.contender not in ablated]
     field = _field(results)
     about = (
         f"{settings.model} (digest {settings.digest[:12]}), a window of {settings.context} tokens, {settings.cap:g} s "
@@ -25,7 +28,7 @@ def report(settings: Settings, results: Sequence[Result]) -> str:
     )
     if replayed := sum(result.finish.usage.replayed for result in results):
         about += f" **{replayed} replies were replayed from a recording.**"
-    tables = (_scores(field), _ratios(field), _by_suite(field), _costs(field), _diffs(field))
+    tables = (_scores(field), _ratios(field), _by_suite(field), _costs(field), _diffs(field), _ablations(ablated))
     return "\n\n".join([about, *filter(None, tables)])
 
 
@@ -124,6 +127,22 @@ def _diffs(field: dict[str, Finishes]) -> str:
 
     heads = ["correct results", "lines changed, median", "changed several functions", "lost a comment or docstring"]
     return _table(heads, _rows(field, row))
+
+
+def _ablations(field: dict[str, Finishes]) -> str:
+    def row(name: str, finishes: list[Finish]) -> list[str]:
+        lines = sum(finish.footprint.lines for finish in finishes if finish.solved)
+        return [
+            name.removeprefix(WITHOUT),
+            f"{solved(finishes)}/{len(finishes)}",
+            str(sum(finish.claimed and not finish.solved for finish in finishes)),
+            f"{sum(finish.seconds for finish in finishes):.0f} s",
+            f"{sum(finish.usage.generated_tokens for finish in finishes):,}",
+            f"{lines / solved(finishes):.1f}" if solved(finishes) else "-",
+        ]
+
+    heads = ["switched off", "solved", "false-verified", "time", "generated tokens", "lines changed, mean"]
+    return _table(heads, sorted(_rows(field, row), key=lambda cells: cells[0] != CONTROL))
 
 
 def _rows(field: dict[str, Finishes], row: Callable[[str, list[Finish]], list[str]]) -> list[list[str]]:

@@ -53,6 +53,10 @@ class Result(Line, frozen=True):
     finish: Finish
     first_finish: Finish | None = None  # a peer's, had it not been restarted
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.suite, self.task, self.contender
+
 
 def append(file: Path, line: Line) -> None:
     with file.open("ab") as output:

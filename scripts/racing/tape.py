@@ -21,7 +21,7 @@ class Tape:
     """Without a file, it keeps nothing."""
 
     def __init__(self, file: Path | None, model_digest: str, *, replays: bool) -> None:
-        self._file, self._model_digest = file, model_digest
+        self._file, self._model_digest, self._replays = file, model_digest, replays
         self._asked: Counter[str] = Counter()
         lines = file.read_bytes() if file and replays and file.exists() else b""
         self._recordings = {found.key: found for found in msgspec.json.Decoder(Recording).decode_lines(lines)}
@@ -39,6 +39,8 @@ class Tape:
         return self._recordings.get(key)
 
     def keep(self, recording: Recording) -> None:
+        if self._replays:
+            self._recordings[recording.key] = recording
         if self._file:
             with self._file.open("ab") as output:
                 output.write(msgspec.json.encode(recording) + b"\n")

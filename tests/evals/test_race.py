@@ -8,8 +8,9 @@ import pytest
 import yaml
 
 from scripts.racing import results
+from scripts.racing.ablations import PATCHES, WITHOUT
 from scripts.racing.peers import PEERS
-from tests.support.fake_ollama import MODEL, FakeOllama, Say
+from tests.support.fake_ollama import MODEL, FakeModel, FakeOllama, Say
 from tests.support.night import said
 
 ROOT = Path(__file__).parents[2]
@@ -102,6 +103,21 @@ def test_nobody_is_served_after_the_cap(race):
     race.answer(lambda request: Say("and ", endless=True, delay=0.01))
     race("loop-a,runner", cap=1)
     assert [(result.finish.solved, result.finish.seconds) for result in race.results.values()] == [(False, 1)] * 2
+
+
+def test_each_technique_is_switched_off_on_what_runner_verified(race):
+    race.ollama.models = {MODEL: FakeModel(size="1.7B")}
+    suite = race.folder / "suite.yaml"
+    suite.write_text(suite.read_text().replace("python test_calc.py", "python -m pytest"))
+    for folder in ("repo", "hidden"):
+        test = race.folder / folder / "test_calc.py"
+        test.write_text(test.read_text().replace("assert", "def test_add(): assert"))
+    race.answer(lambda request: RIGHT)
+    race("runner", "--record", race.folder / "tape")
+    table = race("runner", "--record", race.folder / "tape", "--ablate")
+    replayed = {name.removeprefix(WITHOUT): result.finish.usage.replayed for name, result in race.results.items()}
+    assert (replayed.keys() - {"runner"}, replayed["nothing"], replayed["prefill"]) == (PATCHES.keys(), 1, 0)
+    assert "| nothing | 1/1 | 0 |" in table
 
 
 def test_a_replay_asks_the_model_nothing(race):

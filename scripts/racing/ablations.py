@@ -1,0 +1,31 @@
+"""runner with one technique switched off. The product has no such switches, so each is a patch made at start-up."""
+
+import sys
+from functools import partial
+from runpy import run_module
+from unittest.mock import patch
+
+from runner.agent.approaches import Plan
+from runner.agent.briefs import Brief, write_brief
+from runner.agent.locate import Locator
+
+WITHOUT = "runner without "
+CONTROL = "nothing"  # replayed like the others, which are compared with it and not with the live heat
+
+
+def _brief_with_no_prefill(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> Brief:
+    return write_brief(plan, locator, task, prefilled=False)
+
+
+PATCHES = {
+    CONTROL: partial(patch.dict, {}),
+    "prefill": partial(patch, "runner.agent.openings.write_brief", _brief_with_no_prefill),
+    "single statements": partial(patch, "runner.agent.approaches.MOST_STATEMENTS", 0),
+    "tracing": partial(patch, "runner.verify.verifier.Verifier.suspects", return_value=[]),
+    "shrinking": partial(patch, "runner.agent.shrink.MOST_HUNKS", 0),
+    "linter fixes": partial(patch, "runner.agent.approaches._linter_fixes", return_value=[]),
+}
+
+if __name__ == "__main__":
+    with PATCHES[sys.argv.pop(1)]():
+        run_module("runner", run_name="__main__")
