@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.agent.locate import SOURCE_SUFFIXES, Locator, Place
+from runner.agent.absences import Absence, absence
+from runner.agent.locate import Locator, Place
 from runner.agent.speaker import Speaker
 from runner.agent.tools.commands import RunCommand
 from runner.core.chat import Call
 from runner.core.editing.splice import anatomy, file_lines
+from runner.core.languages.grammars import grammar_for
 from runner.core.secrets import MASK
 from runner.core.steps import Approach, Focus, Prompted
 from runner.core.track_record import TrackRecord
@@ -24,6 +26,7 @@ SHORT_GOAL = 200  # characters
 SECOND_REQUEST = re.compile(
     r"\b(?:also|and (?:add|write|update|document|create|remove|delete|rename))\b", re.IGNORECASE
 )
+REARRANGES = re.compile(r"\b(?:extract|move|rename|split|pull|factor|(?:use|call) (?:it|that))\b", re.IGNORECASE)
 RUFF_CHECK = re.compile(r"(?:python3? -m |uv run )?ruff check(?: [\w ./=,-]+)?")
 
 
@@ -35,11 +38,12 @@ class Plan:
     place: Place | None = None
     statement: int | None = None  # its position in the function; with no function, its row in the file
     call: Call | None = None
+    absent: Absence | None = None
 
     @property
     def key(self) -> tuple[object, ...]:
-        function, command = self.place and self.place.symbol.qualified, self.call and self.call.subject
-        return self.approach, function, self.statement, command
+        function = self.place.symbol.qualified if self.place else self.absent and self.absent.function
+        return self.approach, function, self.statement, self.call and self.call.subject
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def _key(prompt: Prompted) -> tuple[object, ...]:
 
 def _for_capable(locator: Locator, record: TrackRecord) -> Iterator[Plan]:
     """One cheap try where the goal is one fix that a red check can judge; the tools come in as soon as it fails."""
-    goal, places = locator.desk.spec.goal, _usable(locator, locator.places[:2])
+    goal, places = locator.desk.spec.goal, _usable(locator, [] if absence(locator) else locator.places[:2])
     is_one_thing = len(goal) <= SHORT_GOAL and len(locator.given_files) <= 1 and not SECOND_REQUEST.search(goal)
     if is_one_thing and places and locator.baseline.red and (locator.baseline.has_failing_tests or len(places) == 1):
         if why := record.reason_to_prefer("explore", "function"):
@@ -81,6 +85,11 @@ def _for_small(locator: Locator, record: TrackRecord) -> Iterator[Plan]:
         yield Plan("explore", "it is a question")
         return
     yield from _linter_fixes(locator)
+    # Adding a function is only half of moving or extracting one, and the checks may not notice the other half.
+    if (absent := absence(locator)) and not (absent.function and REARRANGES.search(locator.desk.spec.goal)):
+        why = f"the checks look for {absent.function or locator.desk.label(absent.path)}, which is not there"
+        yield Plan("function" if absent.function else "file", why, absent.path, absent=absent)
+        return
     complained_of = [place for place in locator.places if locator.complaints(place)]
     # With no red check to reject a wrong guess, only the user can say which function is meant.
     suspects = [place for place in locator.places if locator.baseline.red or place.symbol.name in locator.words]
@@ -123,7 +132,7 @@ def _stray_complaints(locator: Locator, covered: Sequence[Place]) -> Iterator[Pl
     for path in filter(locator.is_source, locator.files if locator.has_only_complaints else ()):
         numbers = {number for number, _ in locator.complaints_in(path)}
         numbers -= {number for place in covered if place.path == path for number, _ in locator.complaints(place)}
-        if numbers and path.endswith(SOURCE_SUFFIXES) and MASK not in locator.text(path):
+        if numbers and grammar_for(path) and MASK not in locator.text(path):
             starts = [line.row for line in file_lines(path, locator.text(path)) if line.is_statement]
             rows = {starts[above - 1] for number in numbers if (above := bisect_left(starts, number))}
             for row in sorted(rows)[:MOST_STATEMENTS]:

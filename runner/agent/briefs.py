@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from runner.agent.absences import Absence, module_name
 from runner.agent.approaches import Plan
-from runner.agent.locate import Locator
+from runner.agent.locate import Locator, outline
 from runner.agent.speaker import tokens_in
 from runner.agent.templates import render
 from runner.core.editing.alignment import indent_of
@@ -23,6 +24,7 @@ BRIEF = 1200  # characters; a docstring is cut to keep within it
 SHORTEST_DOCSTRING = 200
 LONGEST_FAILURE = 240
 PIECE_TOKENS = 80
+NEW_TOKENS = 300  # for a function that has no old version to go by
 LINES_SHOWN = 14
 LINES_BEFORE = 5
 WANTS_NEW_SIGNATURE = re.compile(r"\b(?:arguments?|parameters?|keyword|signature|async)\b", re.IGNORECASE)
@@ -40,6 +42,8 @@ class Brief:
 def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> Brief:
     label, text = locator.desk.label(plan.path), locator.text(plan.path)
     fence = "```" + LANGUAGES.get(PurePosixPath(label).suffix[1:], "")
+    if plan.absent:
+        return _addition(plan.absent, locator, task, fence)
     failure = _failure(locator, plan)
 
     def prompt(template: str, code: str) -> str:
@@ -78,9 +82,29 @@ def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> 
         # Shown the wrong statement and not told what is wrong with it, a small model only copies it.
         asked = prompt("write", "") if plan.approach == "line" else prompt("repair", around)
         return piece(asked, before, _joined(parts.body[at:]), shown)
-    if not parts.body or not locator.baseline.has_failing_tests or WANTS_NEW_SIGNATURE.search(f"{task} {failure}"):
-        return Brief(prompt("repair", whole), focus, f"{fence}\n", longest + tokens_in(head))
+    is_miscalled = f"{symbol.name}()" in failure and WANTS_NEW_SIGNATURE.search(failure)
+    if not parts.body or not locator.baseline.has_failing_tests or is_miscalled or WANTS_NEW_SIGNATURE.search(task):
+        # Shown a docstring, the model copies it out. The file keeps its own, so only a bare function needs to show it.
+        shown = bare if parts.body else whole
+        return Brief(prompt("repair", shown), focus, f"{fence}\n", longest + tokens_in(shown) - tokens_in(body))
     return Brief(prompt("repair", bare), focus, f"{fence}\n{head}", longest)
+
+
+def _addition(absent: Absence, locator: Locator, task: str, fence: str) -> Brief:
+    """A new function, beside the start of its class or file; or a new test file, beside the code that it tests."""
+    label, (owner, _, name) = locator.desk.label(absent.path), (absent.function or "").rpartition(".")
+    beside = absent.path if name else next(filter(locator.is_source, locator.files), absent.path)
+    text, found = locator.text(beside), outline(beside, locator.text(beside))
+    start = next((symbol.start - 1 for symbol in found if symbol.qualified == owner), 0)
+    code = "\n".join(text.split("\n")[start:])[: BRIEF // 2 if name else 2 * BRIEF].rpartition("\n")[0]
+    wanted, assertion = absent.function or label, clip(locator.assertion, LONGEST_FAILURE)
+    shown = {"path": locator.desk.label(beside), "fence": fence, "code": code}
+    asked = render("add", task=task, wanted=wanted, assertion=assertion if f"{name}(" in assertion else "", **shown)
+    if name:
+        return Brief(asked, Focus(label, absent.function), f"{fence}\ndef {name}(", NEW_TOKENS)
+    public = ", ".join(symbol.name for symbol in found if symbol.qualified == symbol.name and symbol.name[0] != "_")
+    imports = f"from {module_name(shown['path'])} import {public}\n\n\n" if public else ""
+    return Brief(asked, Focus(label), f"{fence}\n{imports}def test_", 2 * NEW_TOKENS)
 
 
 def _statement_at(path: str, text: str, row: int) -> tuple[str, str]:

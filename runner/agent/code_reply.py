@@ -60,7 +60,7 @@ class CodeReader:
             return self._block(text)
         if self.focus.rest:
             return self._with_piece(text)
-        if begun and (margin := re.search(r"\n(?:}.*(?=\n)|(?=[^\s}]))", text)):
+        if begun and self.focus.function and (margin := re.search(r"\n(?:}.*(?=\n)|(?=[^\s}]))", text)):
             return begun + text[: margin.end()]
         return self._block(self.prefill + text)
 

@@ -81,7 +81,7 @@ class Desk:
 
     def label(self, resolved: str) -> str:
         """As the model should spell it: from the working directory."""
-        return os.path.relpath(f"/{resolved}", f"/{self.origin.subdir}")
+        return self.origin.relative(resolved)
 
     def read(self, resolved: str) -> bytes:
         return read_plain_file(self.top / resolved, self.label(resolved))

@@ -10,6 +10,7 @@ from runner.agent.desk import Desk
 from runner.core.checking.findings import complaints_by_file
 from runner.core.checks import Baseline
 from runner.core.errors import Rejected
+from runner.core.languages.grammars import grammar_for
 from runner.core.languages.outline import Symbol, symbols
 from runner.core.likeness import likenesses
 from runner.core.verdicts.testfiles import is_test_file
@@ -18,9 +19,9 @@ Suspects = Callable[[], list[tuple[str, int, float]]]
 MOST_FILES = 12
 MOST_SUSPECTS = 10
 MOST_SEARCHED = 20_000
-SOURCE_SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".rs", ".go")
 # What a function is worth for each kind of evidence; a suspect's own score is at most 1.
-NAMED_AS_CODE, NAMED_AS_WORD, REPORTED, RAISED, ASSERTED, ALIKE = 4.0, 0.3, 3.0, 0.2, 0.05, 0.2
+NAMED_AS_CODE, NAMED_AS_WORD, REPORTED, CRASHED, RAISED, ASSERTED, ALIKE = 4.0, 0.3, 3.0, 0.5, 0.2, 0.05, 0.2
+ON_PURPOSE = re.compile(r"\s*(?:raise|assert)\b")
 IMPORT = re.compile(r"^.{0,200}\b(?:import|require|use|from)\b.{0,200}", re.MULTILINE)
 
 outline = lru_cache(maxsize=256)(symbols)
@@ -133,8 +134,10 @@ class Locator:
         for path, line in raised if failures else self.baseline.mentions:
             for place in self._at(path, line):
                 self.hot_lines.setdefault(place, line)
-        for place in self.hot_lines:
-            scores[place] += REPORTED if self.complaints(place) else RAISED
+        for place, line in self.hot_lines.items():
+            # A line that raises on purpose is mostly right to: the fault is in what led there.
+            is_crash = failures and not ON_PURPOSE.match(self.text(place.path).split("\n")[line - 1])
+            scores[place] += REPORTED if self.complaints(place) else CRASHED if is_crash else RAISED
         return {place: score for place, score in scores.items() if self.is_source(place.path)}
 
     def _likenesses(self, suspected: list[Place]) -> dict[Place, float]:
@@ -142,9 +145,9 @@ class Locator:
         tests = dict.fromkeys(path for path, _ in self.baseline.mentions if is_test_file(path))
         imported = set(re.findall(r"[\w-]+", " ".join(IMPORT.findall("\n".join(map(self.text, list(tests)[:3]))))))
         wanted = imported | self.words
-        nearby = [file for file in self._code_files if _stem(file) in wanted and self.is_source(file)]
-        if not nearby and not suspected and len(self._code_files) <= MOST_FILES:
-            nearby = list(filter(self.is_source, self._code_files))
+        nearby = [file for file in self.code_files if _stem(file) in wanted and self.is_source(file)]
+        if not nearby and not suspected and len(self.code_files) <= MOST_FILES:
+            nearby = list(filter(self.is_source, self.code_files))
         files = list(dict.fromkeys(self.given_files + nearby))[:MOST_FILES]
         places = [*suspected, *(Place(path, symbol) for path in files for symbol in self._functions(path))]
         failed = sorted(test for result in self.baseline.results for test in result.named("failed"))[:3]
@@ -154,18 +157,18 @@ class Locator:
     @cached_property
     def _defining_files(self) -> list[str]:
         """The files that define a name which the goal spells as code."""
-        desk = self.desk
         missing = self.code_words - {symbol.name for path in self.given_files for symbol in self._symbols(path)}
-        if not missing or desk.spec.files:
-            return []
-        keywords = "def|class|function|fn|func|const|let"
-        defines = re.compile(rf"(?:{keywords}) (?:{'|'.join(missing)})\b".encode())
-        contents = desk.shadow.read_many(desk.tree, list(filter(self.is_source, self._code_files))[:MOST_SEARCHED])
+        return self.files_defining(missing) if missing and not self.desk.spec.files else []
+
+    def files_defining(self, names: set[str]) -> list[str]:
+        desk, keywords = self.desk, "def|class|function|fn|func|const|let"
+        defines = re.compile(rf"(?:{keywords}) (?:{'|'.join(names)})\b".encode())
+        contents = desk.shadow.read_many(desk.tree, list(filter(self.is_source, self.code_files))[:MOST_SEARCHED])
         return [path for path, data in contents.items() if defines.search(data)][:MOST_FILES]
 
     @cached_property
-    def _code_files(self) -> list[str]:
-        return [file for file in self.desk.shadow.files(self.desk.tree) if file.endswith(SOURCE_SUFFIXES)]
+    def code_files(self) -> list[str]:
+        return [file for file in self.desk.shadow.files(self.desk.tree) if grammar_for(file)]
 
     def _symbols(self, path: str) -> list[Symbol]:
         return outline(path, self.text(path))

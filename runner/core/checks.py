@@ -1,5 +1,6 @@
 """What a check said, and what the verifier made of it."""
 
+import math
 from typing import Literal
 
 from msgspec import field
@@ -73,7 +74,7 @@ class Baseline(Record, frozen=True):
 
     @property
     def shortest_failure(self) -> Failure | None:
-        return min(self.failures[:5], key=lambda failure: len(failure.statement), default=None)
+        return min(self.failures[:5], key=lambda failure: len(failure.statement) or math.inf, default=None)
 
     @property
     def has_failing_tests(self) -> bool:

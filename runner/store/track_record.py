@@ -9,9 +9,7 @@ REMEMBERED = 500
 
 
 def of(model: str) -> TrackRecord:
-    return TrackRecord(
-        Try(*row) for row in Tried.select(Tried.approach, Tried.won, Tried.seconds).where(Tried.model == model).tuples()
-    )
+    return TrackRecord(Try(row.approach, row.won, row.seconds) for row in Tried.select().where(Tried.model == model))
 
 
 def add(model: str, tries: Iterable[Try]) -> None:

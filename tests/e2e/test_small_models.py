@@ -179,3 +179,77 @@ def test_a_short_file_with_no_function_is_rewritten_whole(small):
     task = {"name": "fix", "goal": "Raise the most to 2 in limits.py."}
     small.plan(task, replies=["MOST = 2\n```"], check="grep -q 2 limits.py").run()
     assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["file"]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "from calc import halve\n\n\ndef test_it():\n    assert halve(5) == 2\n",
+        "import calc\n\n\ndef test_it():\n    assert calc.halve(5) == 2\n",
+    ],
+)
+def test_a_function_that_is_not_there_yet_is_added_above_the_code_that_runs_the_module(small, test):
+    main = '\n\nif __name__ == "__main__":\n    print(add(1, 2))\n'
+    write_files(small.repo, {"calc.py": CALC + main, "test_calc.py": test})
+    reply = Say("a):\n    return math.floor(a / 2)\n\nprint(1)\n", endless=True)
+    small.plan({"name": "fix", "goal": "Add halve, which rounds down."}, replies=[reply], check=PYTEST).run()
+    small("apply", "fix")
+    assert small.read("calc.py") == f"import math\n\n\n{CALC}\n\ndef halve(a):\n    return math.floor(a / 2)\n{main}"
+
+
+def test_a_method_that_is_not_there_yet_ends_its_class(small):
+    test = "from calc import Range\n\n\ndef test_it():\n    assert Range().width() == 9\n"
+    write_files(small.repo, {"calc.py": f"{CLAMP}\n\n{CALC}", "test_calc.py": test})
+    small.plan(
+        {"name": "fix", "goal": "Give ranges a width."}, replies=["self):\n    return 9\n```"], check=PYTEST
+    ).run()
+    small("apply", "fix")
+    assert small.read("calc.py") == f"{CLAMP}\n    def width(self):\n        return 9\n\n\n{CALC}"
+
+
+def test_half_an_extraction_is_not_offered_as_the_whole(small):
+    write_files(small.repo, {"test_calc.py": "import calc\n\n\ndef test_it():\n    assert calc.two() == 2\n"})
+    task = {"name": "fix", "goal": "Extract the factor in double into two()."}
+    small.plan(task, replies=lambda _: "):\n    return 2\n```", check=PYTEST).run(code=1)
+    assert not any(prefill(request).endswith("def two(") for request in small.ollama.requests)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        {"goal": "Test calc.py in test_more.py.", "check": f"{PYTEST} test_more.py"},
+        {"uses": "write-tests", "with": {"file": "calc.py"}, "check": []},
+    ],
+)
+def test_tests_that_are_not_there_yet_are_written_and_the_code_left_alone(small, task):
+    body = "add():\n    assert add(5, 2) == 3\n\n\ndef test_double():\n    assert double(3) == 6\n"
+    small.plan({"name": "fix", **task}, replies=[f"{body}```"]).run()
+    (written,) = small.show()["changed_files"]
+    small("apply", "fix")
+    assert small.read(written) == f"from calc import add, double\n\n\ndef test_{body}"
+
+
+def test_a_larger_model_is_not_told_that_another_function_is_wrong_when_one_is_missing(night):
+    write_files(
+        night.repo, {"test_calc.py": "import calc\n\n\ndef test_it():\n    assert calc.halve(calc.double(1))\n"}
+    )
+    night.plan({"name": "fix", "goal": "Add halve to calc.py, to undo `double`."}, check=PYTEST).run(code=1)
+    assert [step["approach"] for step in night.show()["attempts"][0]["approaches"]] == ["explore"]
+
+
+def test_the_function_that_crashes_comes_before_its_caller(small):
+    code = "def pair(text):\n    key, value = text.split(':')\n    return key, value\n\n\n"
+    code += "def title(text):\n    return pair(text)[1]\n"
+    tests = "from calc import *\n\n\ndef test_pair():\n    assert pair('a:b')\n\n\n"
+    tests += "def test_title():\n    assert title('a:b:c') == 'b:c'\n"
+    write_files(small.repo, {"calc.py": code, "test_calc.py": tests})
+    small.plan(replies=["\n    key, value = text.split(':', 1)\n    return key, value\n```"], check=PYTEST).run()
+    assert prefill(small.ollama.requests[0]).endswith("def pair(text):")
+
+
+def test_an_inherited_test_shows_its_failing_statement(small):
+    base = "from calc import add\n\n\nclass Sums:\n    def test_add(self):\n        assert add(2, 3) == 5\n"
+    test = "from test_base import Sums\n\n\nclass TestIt(Sums):\n    pass\n"
+    write_files(small.repo, {"test_base.py": base, "test_calc.py": test})
+    small.plan(replies=["\n    return a + b\n```"], check=PYTEST).run()
+    assert "```\nassert add(2, 3) == 5\nassert -1 == 5\n" in small.prompts[0]

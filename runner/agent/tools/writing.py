@@ -8,9 +8,9 @@ from runner.agent.desk import Action, Desk, Result
 from runner.agent.tools.tool import Tool
 from runner.core.editing.edits import replace_once, rewrite, view
 from runner.core.editing.splice import splice
-from runner.core.errors import Rejected
+from runner.core.editing.stubs import with_stub
 from runner.core.gate.kinds import Kind
-from runner.core.languages.outline import symbols
+from runner.core.languages.outline import Symbol, symbols
 from runner.core.secrets import mask, mask_spans, secret_spans
 
 
@@ -38,7 +38,7 @@ class WriteFile(Tool, frozen=True):
 
 
 class ReplaceFunction(Tool, frozen=True):
-    """Put a new version of a function in the place of the old."""
+    """Put a new version of a function in the place of the old, or add a new one."""
 
     path: str
     function: str
@@ -50,11 +50,13 @@ class ReplaceFunction(Tool, frozen=True):
 
     def _spliced(self, data: bytes) -> bytes:
         text = view(data)
-        namesakes = [symbol for symbol in symbols(self.path, text) if symbol.qualified == self.function]
-        if not namesakes:
-            raise Rejected(f"{self.path} has no function {self.function}.")
-        symbol = min(namesakes, key=lambda symbol: abs(symbol.start - (self.line or 1)))
+        if not self._namesakes(text):
+            text = with_stub(self.path, text, self.function)
+        symbol = min(self._namesakes(text), key=lambda symbol: abs(symbol.start - (self.line or 1)))
         return rewrite(self.path, data, splice(self.path, text, symbol, self.code))
+
+    def _namesakes(self, text: str) -> list[Symbol]:
+        return [symbol for symbol in symbols(self.path, text) if symbol.qualified == self.function]
 
 
 def _change(desk: Desk, path: str, new_content: Callable[[str], bytes]) -> Action:

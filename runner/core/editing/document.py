@@ -73,6 +73,7 @@ class Document:
         for offset, line in enumerate(lines):
             if hiding and (MASK in line or UNDECODABLE in line):
                 nearest = process.extractOne(line, [self.lines[row] for row in hiding[:_NEARBY]], scorer=fuzz.ratio)
+                assert nearest
                 line = self._restored(hiding.pop(nearest[2]), line)
             rows.append((min(old_rows.start + offset, max(old_rows.stop - 1, 0)), line))
         return rows

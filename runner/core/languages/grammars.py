@@ -1,10 +1,10 @@
 """The languages that runner can read, as tree-sitter grammars and queries."""
 
+import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
@@ -80,7 +80,7 @@ _BY_SUFFIX = {
 
 
 def grammar_for(path: str) -> Grammar | None:
-    return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+    return _BY_SUFFIX.get(posixpath.splitext(path)[1].lower())
 
 
 def walk(root: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import textwrap
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from traceback import format_exception_only, walk_tb
 from types import FunctionType
 from typing import Any
@@ -83,12 +84,11 @@ class Recorder:
         return list(dict.fromkeys((path, line) for path, line in inside if path))
 
     def _statement(self, path: str, entries: Any) -> str:
-        for entry in entries:
-            if self.session.relative(str(entry.path)) == path:
-                try:
-                    return textwrap.dedent(str(entry.statement))
-                except Exception:  # the file is gone, or no longer parses
-                    break
+        """In the test's own file, or else where it inherited the test from."""
+        inside = [(name, entry) for entry in entries if (name := self.session.relative(str(entry.path)))]
+        for _, entry in [found for found in inside if found[0] == path][:1] or inside[:1]:
+            with suppress(Exception):  # the file is gone, or no longer parses
+                return textwrap.dedent(str(entry.statement))
         return ""
 
 
