@@ -24,6 +24,7 @@ from runner.llm.model import Model
 from runner.llm.scripted import Scripted
 from runner.solve.outcome import candidate, conclude, is_settled
 from runner.solve.parents import NoStart, starting_tree
+from runner.solve.placement import decline_if_guest, hosting
 from runner.solve.workshop import SCRIPTED, Workshop, bench_for
 from runner.store import queries, track_record
 from runner.store.claim import Claim
@@ -41,13 +42,14 @@ class Again:
 
 def take_turn(claim: Claim, workshop: Workshop, stop: Event) -> Outcome | Again:
     task = claim.task
-    solver = Solver(claim, workshop, stop)
-    if task.base is None:
-        try:
-            claim.set_base(starting_tree(task, solver.bench.shadow))
-        except NoStart as why:
-            return Outcome(Verdict.SKIPPED, str(why))
-    return solver.take_turn()
+    try:
+        with hosting(claim):
+            solver = Solver(claim, workshop, stop)
+            if task.base is None:
+                claim.set_base(starting_tree(task, solver.bench.shadow))
+            return solver.take_turn()
+    except NoStart as why:
+        return Outcome(Verdict.SKIPPED, str(why))
 
 
 class Solver:
@@ -92,7 +94,9 @@ class Solver:
                 except Stopped as stopped:
                     return str(stopped)
         self.claim.show("running the checks on the starting files")
-        return verifier.baseline().cannot_run
+        if why := verifier.baseline().cannot_run:
+            decline_if_guest(self.claim, f"the check cannot run there: {why}")
+        return why
 
     def _run_job(self) -> History:
         """The job's own commands, through the same gate and checks as a model's."""

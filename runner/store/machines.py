@@ -1,7 +1,6 @@
 """The machines that share a queue, and their workers. A machine is one RUNNER_HOME; on SQLite there is no other."""
 
 import os
-import secrets
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -36,7 +35,7 @@ def join(home: Path) -> None:
     file = home / NAME_FILE
     name = file.read_text().strip() if file.exists() else ""
     if not name and not (home / "runner.db").exists():
-        name = f"{os.uname().nodename}-{secrets.token_hex(3)}"
+        name = f"{os.uname().nodename}-{os.urandom(3).hex()}"
         Machine.insert(name=name).on_conflict_ignore().execute()
         with file.open("w") as output:
             print(name, file=output, flush=True)
