@@ -9,7 +9,7 @@ from runner.llm.server import Server
 from runner.store import hosts
 from runner.store.claim import Claim
 
-CheckTimes = dict[object, float]  # how long the final checks last took, for each kind of task
+CheckTimes = dict[int, float]  # how long final checks last took, for each source
 
 
 class Turn(Claim, Occupant):
@@ -17,7 +17,7 @@ class Turn(Claim, Occupant):
         task = self.task
         self.stop = Event()
         self._recipient = hosts.latest(task.id)
-        self._check_times, self._kind = check_times, (task.source_id, task.group or task.spec.check)
+        self._check_times = check_times
         self._checking_since: float | None = None
         self._before_waiting = self.activity
         home = self._recipient.host if self._recipient else None
@@ -26,9 +26,10 @@ class Turn(Claim, Occupant):
     def record(self, step: AnyStep) -> None:
         if isinstance(step, Replied) and step.ends_turn:
             self._checking_since = time.monotonic()
-            self.seat.expect_absence(self._check_times.get(self._kind, 0.0))
+            self.seat.expect_absence(self._check_times.get(self.task.source_id, 0.0))
         elif isinstance(step, Judged) and self._checking_since:
-            self._check_times[self._kind], self._checking_since = time.monotonic() - self._checking_since, None
+            self._check_times[self.task.source_id] = time.monotonic() - self._checking_since
+            self._checking_since = None
         super().record(step)
 
     def waiting(self) -> None:
