@@ -1,7 +1,6 @@
 """From steps to a request, and from its reply to a step. A conversation only grows, so the server's cache holds."""
 
 import re
-import time
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -31,7 +30,7 @@ class Conversation:
         self.desk, self.speaker = desk, speaker
 
     def ask(self, history: History) -> Replied | Faulted:
-        request, started = self._request(history), time.monotonic()
+        request = self._request(history)
         if not self.speaker.fits(request):
             return Faulted("the conversation has outgrown the window", 0.0, overflow=True)
         prompt, code = history.prompt, None
@@ -41,7 +40,7 @@ class Conversation:
         try:
             reply = self.speaker.ask(request, f"step {len(history.all(Replied)) + 1}", code.is_whole if code else None)
         except (BadReply, Overflow) as error:
-            return Faulted(str(error), time.monotonic() - started, overflow=isinstance(error, Overflow))
+            return Faulted(str(error), error.seconds, overflow=isinstance(error, Overflow))
         parsed = parse_reply(reply.text, TOOLS, cut_off=reply.cut_off)
         if reply.cut_off:  # some servers close a call that was cut short, and pass it on as whole
             reply = replace(reply, calls=reply.calls[:-1])

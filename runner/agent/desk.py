@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from runner.core.caching import cached_property
 from runner.core.editing.edits import view
 from runner.core.errors import Rejected
 from runner.core.gate.kinds import Kind

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from runner.agent.desk import Desk
+from runner.core.caching import cached_property
 from runner.core.checking.findings import complaints_by_file
 from runner.core.checks import Baseline
 from runner.core.errors import Rejected

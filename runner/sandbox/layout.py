@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from threading import Event
 
+from runner.core.caching import cached_property
 from runner.core.errors import UsageError
 from runner.core.spec import Origin
 from runner.sandbox import node

@@ -1,10 +1,10 @@
 """One check, tried on candidates and compared with how it ran at the start."""
 
 from collections.abc import Collection
-from functools import cached_property
 
 from msgspec.structs import replace
 
+from runner.core.caching import cached_property
 from runner.core.checking import patience
 from runner.core.checks import CheckResult
 from runner.core.verdicts.comparison import Comparison, compare, expectation, failing

@@ -1,10 +1,10 @@
 """The last word on a task's files."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from msgspec.structs import replace
 
+from runner.core.caching import cached_property
 from runner.core.checking import patience, spectrum
 from runner.core.checking.detection import CONFIGURATION, detect_checks
 from runner.core.checking.findings import feedback, mentions

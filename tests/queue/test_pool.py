@@ -228,7 +228,11 @@ def test_overlap_loads_each_model_of_a_ladder_once(night, gpu):
 
 def test_the_wait_for_a_slot_is_not_charged(night, gpu):
     """The worker's clock jumps an hour while b waits."""
-    later, go_on, replies = night.folder / "later", threading.Event(), by_goal({"Goal a": [], "Goal b": [FIX]})
+    later, go_on, replies = (
+        night.folder / "later",
+        threading.Event(),
+        by_goal({"Goal a": [], "Goal b": [Say(status=500), FIX]}),
+    )
     night.plan(*tasks("a", priority=1), *tasks("b"), replies=lambda request: go_on.wait(60) and replies(request))
     jump = f"import os, time; time.monotonic = lambda now=time.monotonic: now() + 3600 * os.path.exists({str(later)!r})"
     night("enqueue", night.file)
@@ -241,3 +245,10 @@ def test_the_wait_for_a_slot_is_not_charged(night, gpu):
         "verified",
         True,
     )
+
+
+def test_a_slow_first_check_does_not_hold_up_another_tasks(night, gpu):
+    start(night.plan(*tasks("a", check="sleep 600"), replies=fixing))
+    wait_until(lambda: "starting files" in (activities(night).get("a") or ""))
+    night.plan(*tasks("b"))("enqueue", night.file)
+    wait_until(lambda: night.states() == {"a": "running", "b": "verified"})
