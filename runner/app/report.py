@@ -4,18 +4,16 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import peewee
 
 from runner.app import approvals
 from runner.app.views import Row
-from runner.core import paths
 from runner.core.states import UNFINISHED, State, Verdict
 from runner.queue.presence import live_workers
+from runner.solve.belongings import shadow_at
 from runner.store import hosts, queries
 from runner.store.tables import Batch, Source, Task, database
-from runner.workspace.shadow import Shadow
 
 MOST_IDS = 12  # in a command to paste
 LONGEST_ACTION = 160
@@ -99,7 +97,8 @@ def _spent(scope: queries.Scope) -> Row:
 def _measure(rows: list[Row]) -> None:
     for root in {row["root"] for row in rows}:
         here = [row for row in rows if row["root"] == root]
-        sizes = Shadow(paths.home(), Path(root)).sizes((row["base"], row["tree"]) for row in here)
+        changes = [(row["base"], row["tree"]) for row in here]
+        sizes = shadow_at(root, (tree for change in changes for tree in change)).sizes(changes)
         for row in here:
             if size := sizes.get((row["base"], row["tree"])):
                 row["size"] = size._asdict()

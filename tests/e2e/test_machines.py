@@ -72,7 +72,7 @@ def test_results_made_elsewhere_can_be_built_on_retried_and_freed(desk, rack):
     desk("enqueue", desk.file)
     desk.another_machine("third")("resume", "fix")
     rack("work", "--drain")
-    assert "2 verified" in desk("report")
+    assert [task["size"]["files"] for task in desk.json("report")["groups"][0]["tasks"]] == [1, 2]
     assert "+more" in desk("diff", "more")
     desk.ollama.replies = [DONE]
     desk("retry", "more", "--checkpoint", "1")
