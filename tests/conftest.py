@@ -1,8 +1,21 @@
 import os
 from contextlib import suppress
 
+import pytest
+
+from tests.support.fake_ollama import FakeOllama
+from tests.support.night import Night
+
 with suppress(ImportError):
     import psycopg  # noqa: F401 (before runner, which would otherwise keep it from peewee)
 
 os.environ.pop("RUNNER_DATABASE", None)  # never the developer's own queue
 pytest_plugins = ["tests.support.postgres_fixtures"]
+
+
+@pytest.fixture
+def night(tmp_path):
+    with FakeOllama() as ollama:
+        night = Night(tmp_path, ollama)
+        yield night
+        night.close()

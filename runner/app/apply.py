@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from runner.app.combine import Combination, combine
+from runner.core.secrets import mask
 from runner.core.states import State, Verdict
 from runner.solve.belongings import shadow_of
 from runner.store import checkouts, machines, queries, transitions
@@ -141,10 +142,11 @@ def _objection(task: Task, *, force: bool) -> str | None:
 
 
 def _commit_message(task: Task) -> str:
-    goal = task.spec.goal.strip()
+    """Masked, since branches get pushed."""
+    goal = mask(task.spec.goal.strip())
     subject = textwrap.shorten(goal, 72, placeholder="…").rstrip(".")
     body = "" if subject == goal.rstrip(".") else f"{goal}\n\n"
-    return f"{subject}\n\n{body}Task {task.name}, {task.verdict}: {task.reason}"
+    return f"{subject}\n\n{body}Task {task.name}, {task.verdict}: {mask(task.reason or '')}"
 
 
 def _by_repository(tasks: Sequence[Task]) -> list[list[Task]]:

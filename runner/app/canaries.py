@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 from runner.core import paths
-from runner.workspace.disk import remove
+from runner.files import remove
 from runner.workspace.shadow import Shadow
 
 PLAIN = "not_a_secret"  # must get through, or a probe that saw nothing has shown nothing

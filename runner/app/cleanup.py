@@ -9,6 +9,7 @@ import peewee
 
 from runner.core import paths
 from runner.core.states import UNFINISHED
+from runner.files import remove
 from runner.sandbox.baseline_cache import drop_compiled
 from runner.sandbox.node import drop_stale_mirrors
 from runner.solve.belongings import installs_of
@@ -16,7 +17,6 @@ from runner.store import machines, packs, queries
 from runner.store.database import shrink
 from runner.store.tables import CachedCheck, Entry, Source, Task, database
 from runner.workspace.checkout import locked
-from runner.workspace.disk import remove
 from runner.workspace.objects import GRACE_SECONDS
 from runner.workspace.shadow import Shadow, shadowed_roots
 

@@ -26,6 +26,8 @@ from runner.sandbox.probe import require_sandbox
 from runner.sandbox.run import Sandbox
 from runner.workspace.copies import lease
 
+REDRAWS = 200  # of a draft, each time that the reply doubles
+
 
 class Audience:
     """Whoever watches the work. This one ignores it."""
@@ -92,8 +94,8 @@ class _Overheard:
         pieces: list[str] = []
 
         def overhear(piece: str) -> bool:
-            if piece:
-                pieces.append(piece)
+            pieces.append(piece)
+            if piece and len(pieces) % (1 + len(pieces) // REDRAWS) == 0:  # each draft parses the whole reply
                 self.audience.draft(mask(answer_so_far("".join(pieces), TOOLS)))
             return on_text(piece)
 

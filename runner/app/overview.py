@@ -25,16 +25,6 @@ def pulse() -> Row:
     }
 
 
-def labelled(scope: queries.Scope) -> list[Row]:
-    """Each task's status, with the one word that says where it stands."""
-    discarded = {number for (number,) in database.execute(Task.select(Task.id).where(Task.discarded, scope))}
-    rows = views.status(scope)
-    for row in rows:
-        fate = "applied" if row["applied"] else "discarded" if row["id"] in discarded else None
-        row["label"] = fate or row["verdict"] or row["state"]
-    return rows
-
-
 def timeline() -> list[Row]:
     """The tasks of the last 24 hours of work, in the order that they began, with each attempt's start and end."""
     steps = Entry.select(Entry.at).where(Entry.attempt.is_null(False))
@@ -44,5 +34,5 @@ def timeline() -> list[Row]:
     spans = defaultdict(list)
     for number, *span in database.execute(attempts.order_by(start)):
         spans[number].append(span)
-    rows = {row["id"]: row for row in labelled(queries.among(Task.id, spans))}
+    rows = {row["id"]: row for row in views.status(queries.among(Task.id, spans))}
     return [rows[number] | {"attempts": found} for number, found in spans.items()]

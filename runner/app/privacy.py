@@ -22,6 +22,7 @@ from runner.core.chat import Reply, Request
 from runner.core.errors import RunnerError
 from runner.core.spec import TaskSpec
 from runner.core.text import counted
+from runner.files import make_private
 from runner.llm.host import parse_host
 from runner.llm.scripted import Scripted
 from runner.llm.server import Server
@@ -126,7 +127,7 @@ def _network(canaries: Canaries) -> str:
 
 
 def _files(canaries: Canaries) -> str:
-    paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(paths.home())
     canary_file = partial(NamedTemporaryFile, "w", prefix=".runner-canary-")
     with canary_file(dir=Path.home()) as in_home, canary_file(dir=paths.home()) as in_state:
         for file in (in_home, in_state):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import peewee
 
 from runner.app import approvals
-from runner.app.views import Row
+from runner.app.views import LABEL, Row
 from runner.core.states import UNFINISHED, State, Verdict
 from runner.queue.presence import live_workers
 from runner.solve.belongings import shadow_at
@@ -68,11 +68,10 @@ def cause_of(reason: str) -> str:
 
 def _rows(scope: queries.Scope) -> list[Row]:
     """Raw rows, and only part of each outcome: making models of 10,000 tasks takes seconds."""
-    label = peewee.Case(None, [(Task.applied.is_null(False), "applied"), (Task.discarded, "discarded")])
     columns = {
         "id": Task.id,
         "name": Task.name,
-        "label": peewee.fn.COALESCE(label, Task.verdict, Task.state),
+        "label": LABEL,
         "reason": peewee.fn.COALESCE(Task.reason, ""),
         "succeeded": Task.succeeded,
         "batch": Task.batch,
@@ -83,7 +82,7 @@ def _rows(scope: queries.Scope) -> list[Row]:
     rows = []
     for *values, parts in database.execute(Task.select(*columns.values(), outcome).join(Source).where(scope)):
         row = dict(zip(columns, values, strict=True))
-        row |= zip(_FROM_OUTCOME, json.loads(parts or '[null, null, [], "", false]'), strict=True)
+        row |= zip(_FROM_OUTCOME, json.loads(parts) if parts else (None, None, [], "", False), strict=True)
         rows.append(row | {"batch": f"b{row['batch']}", "succeeded": bool(row["succeeded"]), "size": None})
     return sorted(rows, key=lambda row: row["id"])
 

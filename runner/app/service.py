@@ -12,6 +12,7 @@ import platformdirs
 
 from runner.core import paths
 from runner.core.errors import UsageError
+from runner.files import make_private
 
 NAME = "runner.service"
 PASSED_ON = ("PATH", "OLLAMA_HOST", "OLLAMA_MODEL", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
@@ -50,7 +51,7 @@ def install() -> str:
     unit_file().parent.mkdir(parents=True, exist_ok=True)
     unit_file().write_text(unit_text())
     if url := paths.database_url():
-        paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(paths.home())
         _private_file().touch(mode=0o600)
         escaped = re.sub(r'["\\`$]', r"\\\g<0>", url)
         _private_file().write_text(f'RUNNER_DATABASE="{escaped}"\n')

@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+import peewee
 
 from runner.core.errors import UsageError
 from runner.core.states import Verdict
@@ -12,11 +13,12 @@ from runner.store import queries, transitions
 from runner.store.tables import Entry, Task, database
 
 Row = dict[str, Any]
+_FATE = peewee.Case(None, [(Task.applied.is_null(False), "applied"), (Task.discarded, "discarded")])
+LABEL = peewee.fn.COALESCE(_FATE, Task.verdict, Task.state)  # the one word that says where a task stands
 
 
 def status(scope: queries.Scope) -> list[Row]:
-    applied = Task.applied.is_null(False)
-    query = Task.select(Task.id, Task.name, Task.state, Task.verdict, Task.reason, applied, Task.batch, Task.succeeded)
+    query = Task.select(Task.id, Task.name, Task.state, Task.verdict, Task.reason, LABEL, Task.batch, Task.succeeded)
     # Raw rows: making a model of each costs ten times as much.
     return [
         {
@@ -25,11 +27,12 @@ def status(scope: queries.Scope) -> list[Row]:
             "state": state,
             "verdict": verdict,
             "reason": reason or "",
-            "applied": bool(is_applied),
+            "applied": label == "applied",
+            "label": label,
             "batch": f"b{batch}",
             "succeeded": bool(succeeded),
         }
-        for number, name, state, verdict, reason, is_applied, batch, succeeded in database.execute(
+        for number, name, state, verdict, reason, label, batch, succeeded in database.execute(
             query.where(scope).order_by(Task.id)
         )
     ]

@@ -17,6 +17,7 @@ from runner.cli.progress import spinner_for
 from runner.core import paths
 from runner.core.errors import RunnerError
 from runner.core.text import clip, visible
+from runner.files import make_private
 
 LEAVING = ("exit", "quit")
 QUESTIONS_KEPT = 1000
@@ -103,6 +104,6 @@ def _typed_lines() -> Iterator[str]:
             warn("")
             return
         with suppress(OSError):
-            history.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private(history.parent)
             readline.write_history_file(history)
         yield line

@@ -30,10 +30,10 @@ def status(task: str | None, everything: bool, as_json: bool) -> None:
     Example:
       runner status b2
     """
-    from runner.app import overview
+    from runner.app import views
     from runner.store import queries
 
-    rows = overview.labelled(queries.named(task) if task else queries.EVERYTHING)
+    rows = views.status(queries.named(task) if task else queries.EVERYTHING)
     if as_json:
         say_json(rows)
     elif rows:

@@ -41,7 +41,6 @@ class Request(Record, frozen=True):
     seed: int
     timeout: float
     tools: tuple[dict[str, Any], ...] = ()  # function schemas, for a model with native calls
-    stop: tuple[str, ...] = ()
     think: bool | None = None
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import platformdirs
 
+IN_SANDBOX = Path("/run/runner")  # where runner's own folders appear to a command
+SANDBOX_OBJECTS = IN_SANDBOX / "objects"
+
 
 def home() -> Path:
     given = os.environ.get("RUNNER_HOME")

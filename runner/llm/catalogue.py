@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.core.chat import ModelInfo
 from runner.core.errors import UsageError
-from runner.llm.model import DEFAULT_WINDOW
+from runner.llm.model import ASSUMED_WINDOW
 
 Entry = dict[str, Any]
 
@@ -52,7 +52,7 @@ def describe(name: str, listed: Entry, shown: Entry) -> ModelInfo:
     return ModelInfo(
         name=name,
         digest=listed.get("digest") or "",
-        window=int(window or DEFAULT_WINDOW),
+        window=int(window or ASSUMED_WINDOW),
         billions=float(size[1]) * _BILLIONS[size[2]] if size else None,
         tools="tools" in capabilities,
         thinking="thinking" in capabilities,

@@ -50,8 +50,7 @@ def _arguments(request: Request, info: ModelInfo) -> dict[str, Any]:
         "messages": [_message(message) for message in request.messages],
         "tools": request.tools,
         "think": request.think if info.thinking else None,  # other models reject it
-        # An empty list would replace the model's own stop words.
-        "options": options | ({"stop": request.stop} if request.stop else {}),
+        "options": options,
         "keep_alive": KEEP_ALIVE,
     }
 

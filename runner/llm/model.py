@@ -7,7 +7,7 @@ from typing import Protocol
 from runner.core.chat import ModelInfo, Reply, Request
 
 # Assumed of a model that does not state its window.
-DEFAULT_WINDOW = 32_768
+ASSUMED_WINDOW = 32_768
 
 
 class Model(Protocol):

@@ -5,7 +5,7 @@ from threading import Event
 
 from runner.core.chat import ModelInfo, Reply, Request
 from runner.core.errors import Interrupted
-from runner.llm.model import DEFAULT_WINDOW
+from runner.llm.model import ASSUMED_WINDOW
 
 
 class Scripted:
@@ -13,7 +13,7 @@ class Scripted:
         self._replies = iter(replies[played:])
 
     def info(self, name: str) -> ModelInfo:
-        return ModelInfo(name=name, digest="scripted", window=DEFAULT_WINDOW)
+        return ModelInfo(name=name, digest="scripted", window=ASSUMED_WINDOW)
 
     def chat(self, request: Request, stop: Event, on_text: Callable[[str], bool]) -> Reply:
         if stop.is_set():

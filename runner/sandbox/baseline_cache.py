@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from runner.core import paths
-from runner.sandbox.folders import digest, remove_folder
+from runner.files import make_private, remove
+from runner.sandbox.folders import digest
 
 _FOLDER = "compiled"
 _MAX_ENTRIES = 64
@@ -19,18 +20,18 @@ def entry_for(owner: Path, base: str) -> Path:
 
 def keep(entry: Path, write: Callable[[Path], object]) -> None:
     """Put what `write` makes in place all at once, and drop the oldest entries. A cache is not worth an error."""
-    paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(paths.home())
     entry.parent.mkdir(exist_ok=True)
     partial = entry.with_name(uuid.uuid4().hex)
     with suppress(OSError):  # most likely another worker, keeping or dropping the same
         write(partial)
         partial.replace(entry)
         for old in sorted(entry.parent.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
-            remove_folder(old)
+            remove(old)
 
 
 def drop_compiled(before: float) -> None:
     for entry in paths.home().glob(f"{_FOLDER}/*"):
         with suppress(FileNotFoundError):  # a worker got there first
             if entry.stat().st_mtime < before:
-                remove_folder(entry)
+                remove(entry)

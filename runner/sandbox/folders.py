@@ -4,8 +4,6 @@ import hashlib
 import math
 import os
 import shlex
-import shutil
-import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -77,15 +75,3 @@ def copy_folder(source: Path, target: Path, stop: Event, *, link: bool = False) 
     if done.exit_code:
         complaint = done.output.partition("\n")[0]
         raise RunnerError(f"Could not copy {source}: {complaint}. Check its permissions and the disk space.")
-
-
-def remove_folder(folder: Path) -> None:
-    """Go's module cache, for one, takes the write permission off its folders."""
-    if folder.is_symlink() or not folder.is_dir():
-        folder.unlink(missing_ok=True)
-        return
-    folder.chmod(stat.S_IRWXU)
-    for entry in entries(folder):
-        if entry.is_dir(follow_symlinks=False):
-            Path(entry.path).chmod(stat.S_IRWXU)
-    shutil.rmtree(folder)

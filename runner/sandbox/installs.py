@@ -14,11 +14,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
-from runner.sandbox.folders import copy_folder, digest, entries, remove_folder, secret_files, stamp
-from runner.sandbox.mounts import PRIVATE
+from runner.core.paths import IN_SANDBOX
+from runner.files import remove
+from runner.sandbox.folders import copy_folder, digest, entries, secret_files, stamp
 from runner.sandbox.node import add_caches, drop_caches
 
-USER_PREFIX = PRIVATE / "installs"  # for what belongs to no environment: `pip install --user`, `npm install -g`
+USER_PREFIX = IN_SANDBOX / "installs"  # for what belongs to no environment: `pip install --user`, `npm install -g`
 
 
 def installed(installs: Path | None) -> dict[Path, Path]:
@@ -41,13 +42,13 @@ def inherit(parents: Sequence[Path], child: Path) -> None:
     if not sources or has_installs(child):
         return
     partial = child.with_name(f"{child.name}.partial")
-    remove_folder(partial)
+    remove(partial)
     partial.mkdir(parents=True)
     for source in sources:
         copy_folder(source / "folders", partial / "folders", Event())
     (partial / "revision").write_text(digest(*map(revision, sources)))
     _flush(partial)
-    remove_folder(child)
+    remove(child)
     partial.rename(child)
 
 
@@ -58,7 +59,7 @@ def installing(installs: Path, environments: Mapping[Path, Path | None], stop: E
     A copy becomes the task's by one rename after the command, so a kill leaves a whole environment or none.
     """
     pending = installs / "pending"
-    remove_folder(pending)
+    remove(pending)
     (installs / "folders").mkdir(parents=True, exist_ok=True)
     (installs / "revision").write_text(uuid.uuid4().hex)
     present = installed(installs)
@@ -73,7 +74,7 @@ def installing(installs: Path, environments: Mapping[Path, Path | None], stop: E
         if _contents(files) != contents:
             _flush(files)
             files.parent.rename(installs / "folders" / files.parent.name)
-    remove_folder(pending)
+    remove(pending)
     for target, files in installed(installs).items():
         if target.name == "node_modules":
             add_caches(files)

@@ -8,12 +8,13 @@ from threading import Event
 
 from runner.core.caching import cached_property
 from runner.core.errors import UsageError
+from runner.core.paths import IN_SANDBOX
 from runner.core.spec import Origin
 from runner.sandbox import node
 from runner.sandbox.folders import deep_stamp, secret_files, stamp
 from runner.sandbox.host import Host, own_places, survey
 from runner.sandbox.installs import USER_PREFIX, installed
-from runner.sandbox.mounts import PRIVATE, Mount, open_folder
+from runner.sandbox.mounts import Mount, open_folder
 from runner.sandbox.toolchains import caches_by_manifest, package_caches
 
 _SYSTEM_LIBRARIES = (Path("/usr/lib"), Path("/usr/local/lib"))
@@ -131,7 +132,7 @@ class Layout:
         for path in self._named:
             if not os.access(path, os.R_OK):
                 raise UsageError(f"The task's `mounts` names {path}, which cannot be read. Create it or take it out.")
-            if PRIVATE.is_relative_to(path):
+            if IN_SANDBOX.is_relative_to(path):
                 raise UsageError(f"The task's `mounts` names all of {path}. Name only the paths that the checks need.")
         hidden = [Mount(place) for place in own_places(self._named)]
         return [*(Mount(path, path) for path in self._named), *hidden]

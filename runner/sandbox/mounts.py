@@ -7,8 +7,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-PRIVATE = Path("/run/runner")  # where runner's own folders appear inside the sandbox
-
 
 @dataclass(frozen=True)
 class Mount:

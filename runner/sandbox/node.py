@@ -12,8 +12,9 @@ from threading import Event
 
 from runner.core import paths
 from runner.core.errors import RunnerError
+from runner.files import make_private, remove
 from runner.sandbox.baseline_cache import entry_for, keep
-from runner.sandbox.folders import copy_folder, digest, remove_folder, stamp
+from runner.sandbox.folders import copy_folder, digest, stamp
 from runner.sandbox.mounts import Mount
 
 _CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
@@ -27,7 +28,7 @@ def add_caches(folder: Path) -> None:
 
 def drop_caches(folder: Path) -> None:
     for name in _CACHES:
-        remove_folder(folder / name)
+        remove(folder / name)
 
 
 def cache_mounts(node_modules: Path) -> list[Mount]:
@@ -38,7 +39,7 @@ def cache_mounts(node_modules: Path) -> list[Mount]:
 def nyc_cache(node_modules: Path, scratch: Path, base: str, *, pristine: bool, stop: Event) -> Iterator[Mount]:
     """A throw-away .cache with what nyc compiled on the untouched snapshot. nyc keys that by content: never stale."""
     kept, cache = entry_for(node_modules, base), scratch / "node-cache"
-    remove_folder(cache)
+    remove(cache)
     cache.mkdir()
     if kept.exists():
         with suppress(RunnerError):  # it may be dropped meanwhile
@@ -46,7 +47,7 @@ def nyc_cache(node_modules: Path, scratch: Path, base: str, *, pristine: bool, s
     yield Mount(node_modules / ".cache", cache, writable=True)
     with suppress(OSError):
         for other in [entry for entry in cache.iterdir() if entry.name != "nyc"]:
-            remove_folder(other)
+            remove(other)
         if pristine and not kept.exists() and any(cache.iterdir()):
             keep(kept, cache.rename)
 
@@ -57,12 +58,12 @@ def mirror(node_modules: Path, version: str, stop: Event) -> Path:
     ready = versions / version
     if ready.exists():
         return ready
-    paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(paths.home())
     versions.parent.mkdir(exist_ok=True)
     with versions.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not ready.exists():
-            remove_folder(versions)
+            remove(versions)
             drop_stale_mirrors()
             versions.mkdir()
             (versions / "source").symlink_to(node_modules)
@@ -70,7 +71,7 @@ def mirror(node_modules: Path, version: str, stop: Event) -> Path:
             try:
                 copy_folder(node_modules, partial, stop, link=True)
             except RunnerError:  # another file system, or another user's files
-                remove_folder(partial)
+                remove(partial)
                 copy_folder(node_modules, partial, stop)
             add_caches(partial)
             partial.rename(ready)
@@ -85,4 +86,4 @@ def drop_stale_mirrors() -> None:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             source = (versions / "source").readlink()
             if not (source.exists() and (versions / stamp(source)).exists()):
-                remove_folder(versions)
+                remove(versions)

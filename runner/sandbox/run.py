@@ -9,12 +9,13 @@ from pathlib import Path
 from threading import Event
 
 from runner.core.errors import Interrupted, RunnerError
+from runner.core.paths import IN_SANDBOX, SANDBOX_OBJECTS
 from runner.core.spec import Origin
 from runner.sandbox.bytecode import cached_bytecode
 from runner.sandbox.folders import digest
 from runner.sandbox.installs import installing, revision
 from runner.sandbox.layout import Layout
-from runner.sandbox.mounts import PRIVATE, Mount, placed
+from runner.sandbox.mounts import Mount, placed
 from runner.sandbox.network import mask_credentials, network_mounts
 from runner.sandbox.node import nyc_cache
 from runner.sandbox.probe import kernel_mounts, launcher
@@ -103,7 +104,7 @@ class Sandbox:
         return replace(done, output=mask_credentials(done.output, settings)) if network else done
 
     def shared_path(self, share: Path) -> Path:
-        return PRIVATE / "share" if self._isolated else share
+        return IN_SANDBOX / "share" if self._isolated else share
 
     def has_program(self, name: str) -> bool:
         layout = self._layout
@@ -124,8 +125,8 @@ class Sandbox:
         git, objects = self._git()
         mounts = [
             Mount(self._layout.root / ".git", git, writable=not read_only),
-            Mount(PRIVATE / "objects", objects),
-            Mount(PRIVATE / "bin", self._scratch / "bin"),
+            Mount(SANDBOX_OBJECTS, objects),
+            Mount(IN_SANDBOX / "bin", self._scratch / "bin"),
         ]
         return mounts + ([Mount(self.shared_path(share), share, writable=True)] if share else [])
 
@@ -145,7 +146,7 @@ class Sandbox:
     def _search_path(self, environments: Mapping[Path, Path]) -> list[Path]:
         layout = self._layout
         leading = leading_programs(environments, layout.root, layout.cwd)
-        links = PRIVATE / "bin" if self._isolated else self._scratch / "bin"
+        links = IN_SANDBOX / "bin" if self._isolated else self._scratch / "bin"
         return list(dict.fromkeys([*leading, *layout.host.search_path, links, own_programs()]))
 
     def _named_search_path(self) -> list[Path]:

@@ -1,13 +1,6 @@
 """The database."""
 
-import sys
+from runner.store.drivers import only_the_one_in_use
 
-from runner.core import paths
-
-if not paths.database_url() and "psycopg" not in sys.modules:
-    # peewee imports every driver that is installed, and PostgreSQL's would slow the start of each command.
-    sys.modules["psycopg"] = None  # type: ignore[assignment]
-    try:
-        import peewee  # noqa: F401
-    finally:
-        del sys.modules["psycopg"]
+with only_the_one_in_use():
+    import peewee  # noqa: F401

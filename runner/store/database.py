@@ -12,6 +12,7 @@ import peewee
 
 from runner.core import paths
 from runner.core.errors import RunnerError, UsageError
+from runner.files import make_private
 from runner.store import machines
 from runner.store.tables import SHARING_TABLES, TABLES, Piece, Schema, chosen, database, is_sqlite, sqlite
 from runner.store.wakeups import make_huey
@@ -39,7 +40,7 @@ def location() -> str | None:
 @contextmanager
 def opened(home: Path) -> Iterator[None]:
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(home)
         home.chmod(0o700)
     except OSError as error:
         raise UsageError(

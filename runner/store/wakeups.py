@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
+from runner.store.drivers import only_the_one_in_use
 from runner.store.tables import chosen
 
 # huey's own bookkeeping fails along with the database; the worker says so in its own words.
@@ -16,8 +17,9 @@ def make_huey(
     on_wake_up: Callable[[], None] = lambda: None, guard: Callable[[], AbstractContextManager[None]] = nullcontext
 ) -> Any:
     """`guard` surrounds the consumer's looking and working, since huey would only log their errors."""
-    from huey.contrib.sql_huey import SqlHuey
-    from huey.serializer import JSONSerializer
+    with only_the_one_in_use():
+        from huey.contrib.sql_huey import SqlHuey
+        from huey.serializer import JSONSerializer
 
     huey = SqlHuey("runner", database=chosen.obj, create_tables=False, results=False, serializer=JSONSerializer())
     take_message = huey.dequeue

@@ -51,7 +51,6 @@ class Retry(Chosen):
 def _task(reference: str) -> dict[str, Any]:
     task = queries.one_task(reference)
     return views.details(task) | {
-        "label": overview.labelled(Task.id == task.id)[0]["label"],
         "approvals": approvals.waiting(Task.id == task.id),
         "checkpoints": views.checkpoints(task),
     }
@@ -88,7 +87,7 @@ READS: dict[str, View] = {
     "report": lambda: report.report(report.current()),
     "evals": sheets,
     "timeline": overview.timeline,
-    "tasks": lambda: overview.labelled(queries.EVERYTHING),
+    "tasks": lambda: views.status(queries.EVERYTHING),
     "tasks/<reference>": _task,
     "tasks/<reference>/diff": _diff,
     "tasks/<reference>/steps": lambda reference: [asdict(line) for line in logs.log_lines(queries.named(reference))],

@@ -10,6 +10,7 @@ from pathlib import Path
 from runner.core.errors import RunnerError
 from runner.core.secrets import is_secret_file
 from runner.core.text import visible
+from runner.files import remove
 from runner.workspace.disk import (
     content_statuses,
     disk_errors,
@@ -17,7 +18,6 @@ from runner.workspace.disk import (
     is_folder,
     parents_of,
     real_parents,
-    remove,
     status_of,
     sync,
 )

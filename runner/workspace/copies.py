@@ -10,15 +10,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from runner.core.paths import SANDBOX_OBJECTS
 from runner.core.secrets import is_secret_file
+from runner.files import remove
 from runner.workspace import pool
-from runner.workspace.disk import content_statuses, disk_errors, is_content, is_folder, parents_of, remove
+from runner.workspace.disk import content_statuses, disk_errors, is_content, is_folder, parents_of
 from runner.workspace.git import create_repository
 from runner.workspace.ignores import is_never_new
 from runner.workspace.manifest import Manifest, Statuses, require_within_limits, signature
 from runner.workspace.shadow import Shadow
 
-SANDBOX_OBJECTS = "/run/runner/objects"
 _FOLDER_MODE = 0o755
 
 
@@ -68,20 +69,15 @@ class Copy:
         self._save()
 
     @disk_errors()
-    def checkpoint(self, subdir: str, include: Iterable[str] = ()) -> str:
-        """The last tree restored or checkpointed, with what has since changed under `subdir`.
-
-        New files that are ignored stay out, unless `include` names them (from the top of the copy). Secret files
-        always stay out.
-        """
+    def checkpoint(self, subdir: str) -> str:
+        """The last tree, with what has since changed under `subdir`. Secret files, and new ignored ones, stay out."""
         prefix = f"{subdir}/" if subdir else ""
-        include = {path for path in include if path.startswith(prefix)}
         tracked = [path for path in self._manifest.signatures if path.startswith(prefix)]
-        folders = parents_of([*tracked, *include, prefix])
+        folders = parents_of([*tracked, prefix])
         found = self._scan(lambda path: path in folders or (path.startswith(prefix) and not is_never_new(path)))
         files = {path: status for path, status in found.items() if path.startswith(prefix) and is_content(status)}
         changed = self._manifest.changed(files)
-        if new := changed.keys() - self._manifest.signatures.keys() - include:
+        if new := changed.keys() - self._manifest.signatures.keys():
             for path in self._shadow.ignores().select(self._shadow.objects.git, self.path, new, tracked):
                 del changed[path]
         return self._store([path for path in tracked if path not in files], changed)

@@ -3,9 +3,7 @@
 import errno
 import fcntl
 import os
-import shutil
 import stat
-import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -102,18 +100,3 @@ def content_statuses(root: Path, paths: list[str]) -> dict[str, os.stat_result]:
     real = real_parents(root, paths)
     statuses = {path: status_of(f"{root}/{path}") for path in paths if path.rpartition("/")[0] in real}
     return {path: status for path, status in statuses.items() if status and is_content(status)}
-
-
-def remove(path: Path) -> None:
-    """Delete whatever is at `path`, following no symlink."""
-    if not is_folder(path):
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except (OSError, RecursionError):
-        # Locked or very deep folders: these two programs cope with both.
-        subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
-        removal = subprocess.run(["rm", "-rf", path], capture_output=True)
-        if removal.returncode:
-            raise

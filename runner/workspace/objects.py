@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from runner.core.errors import UsageError
-from runner.workspace.disk import disk_errors, file_lock, remove
+from runner.files import remove
+from runner.workspace.disk import disk_errors, file_lock
 from runner.workspace.git import Git, GitError, create_repository, require_git, terminated
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from runner.workspace.disk import disk_errors, file_lock, remove
+from runner.files import remove
+from runner.workspace.disk import disk_errors, file_lock
 from runner.workspace.manifest import Manifest
 
 MANIFEST = "manifest"

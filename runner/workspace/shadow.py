@@ -14,8 +14,9 @@ from typing import Literal, NamedTuple
 
 from runner.core.errors import RunnerError
 from runner.core.text import clip, visible
+from runner.files import make_private, remove
 from runner.workspace import pool
-from runner.workspace.disk import disk_errors, remove, write_atomically
+from runner.workspace.disk import disk_errors, write_atomically
 from runner.workspace.git import Git
 from runner.workspace.ignores import Ignores
 from runner.workspace.journal import Journal
@@ -63,7 +64,7 @@ class Shadow:
         self.folder = self.home / SHADOWS / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
         self.pool = self.folder / "copies"
         with disk_errors():
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private(self.home)
             self.objects = Objects(self.folder / "git")
 
     @disk_errors()

@@ -70,6 +70,14 @@ def test_a_branch_has_a_commit_for_each_task_and_none_of_the_users_edits(night):
     assert git(night.repo, "status", "--short") == " M notes.txt"
 
 
+def test_a_secret_in_a_goal_stays_out_of_the_commit_message(night):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    night.plan({"name": "fix", "goal": f"Make the sum right for {token}"}, replies=[FIX]).run()
+    night("apply", "fix", "--branch", "night")
+    message = git(night.repo, "log", "--format=%B", "main..night")
+    assert ("Make the sum right" in message, token in message) == (True, False)
+
+
 def test_a_child_starts_from_all_its_ancestors_and_shows_only_its_own_change(night):
     tasks = [
         task("top"),

@@ -1,12 +1,9 @@
 import pytest
 
-from tests.support.fake_ollama import MODEL, FakeOllama
-from tests.support.night import Night
+from tests.support.fake_ollama import FakeModel
 
 
 @pytest.fixture
-def night(tmp_path):
-    with FakeOllama(models=(MODEL, "weak:1b")) as ollama:
-        night = Night(tmp_path, ollama)
-        yield night
-        night.close()
+def night(night):
+    night.ollama.models["weak:1b"] = FakeModel()
+    return night

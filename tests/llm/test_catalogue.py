@@ -2,7 +2,7 @@ import pytest
 
 from runner.core.chat import ModelInfo
 from runner.llm.errors import ModelMissing
-from runner.llm.model import DEFAULT_WINDOW
+from runner.llm.model import ASSUMED_WINDOW
 from runner.llm.server import Server
 from tests.support.fake_ollama import MODEL, FakeOllama
 
@@ -20,7 +20,7 @@ def test_a_model_is_described_and_looked_up_once():
 def test_a_server_may_say_nothing_of_a_listed_model(shown):
     with FakeOllama() as ollama:
         ollama.routes = {"/api/tags": lambda _: (200, {"models": [{"model": MODEL}]}), "/api/show": lambda _: shown}
-        assert Server(ollama.host).info(MODEL) == ModelInfo(MODEL, digest="", window=DEFAULT_WINDOW)
+        assert Server(ollama.host).info(MODEL) == ModelInfo(MODEL, digest="", window=ASSUMED_WINDOW)
 
 
 def test_a_missing_model_names_the_remedy_and_what_is_there():

@@ -40,8 +40,6 @@ def check_description(server):
 def check_replies(ask):
     prefilled = ask(messages=COUNTING, max_tokens=9)
     assert (prefilled.text, prefilled.generated_tokens, prefilled.cut_off) == (" 7, 8, 9,", 9, True)
-    stopped = ask(messages=COUNTING, words=("9",))
-    assert (stopped.text, stopped.cut_off) == (" 7, 8, ", False)
     closed = ask(messages=COUNTING, on_text=lambda piece: piece == "8")
     assert (closed.text, closed.generated_tokens) == (" 7, 8", 5)
     assert ask(prompt="Hi", max_tokens=1).prompt_tokens <= 11  # no system prompt was added

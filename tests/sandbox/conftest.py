@@ -8,7 +8,7 @@ from threading import Event
 import pytest
 
 from runner.core.spec import Origin
-from runner.sandbox.folders import remove_folder
+from runner.files import remove
 from runner.sandbox.probe import find_bwrap
 from runner.sandbox.run import Sandbox
 from tests.support.repos import write_files
@@ -81,7 +81,7 @@ def _world(monkeypatch, as_nobody):
     for name in ("CARGO_HOME", "RUSTUP_HOME", "GOPATH", "GOMODCACHE"):
         monkeypatch.delenv(name, raising=False)
     yield world
-    remove_folder(world.top)
+    remove(world.top)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from runner.app.cleanup import collect_garbage
 from runner.app.home import opened
-from runner.sandbox.folders import remove_folder
+from runner.files import remove
 from runner.workspace.copies import lease
 from runner.workspace.shadow import Shadow
 from tests.support.repos import write_files
@@ -23,7 +23,7 @@ def test_a_mirror_goes_with_the_node_modules_that_it_mirrors(world, reinstalled)
     world.output("true")
     gc()
     assert [path.name for path in world.state.rglob("*.js")] == ["old.js"]
-    remove_folder(world.root / "node_modules")
+    remove(world.root / "node_modules")
     write_files(world.root, {"node_modules/new.js": ""} if reinstalled else {})
     gc()
     assert not list(world.state.rglob("*.js"))

@@ -6,8 +6,8 @@ from runner.core.chat import Message, Request
 from tests.support.fake_ollama import MODEL
 
 
-def chat(model, prompt="Fix it.", *, on_text=lambda _: False, stop=None, words=(), name=MODEL, **fields):
-    """`words` are the request's stop words, and `fields` its other fields."""
+def chat(model, prompt="Fix it.", *, on_text=lambda _: False, stop=None, name=MODEL, **fields):
+    """`fields` are the request's."""
     defaults = {"messages": (Message("user", prompt),), "window": 4096, "max_tokens": 64, "timeout": 60}
-    request = Request(model=name, temperature=0.0, seed=7, stop=words, **defaults | fields)
+    request = Request(model=name, temperature=0.0, seed=7, **defaults | fields)
     return model.chat(request, stop or Event(), on_text)

@@ -4,8 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import CHROMIUM, chromium
-from tests.support.fake_ollama import FakeOllama
-from tests.support.night import Night
 
 expect.set_options(timeout=30_000)
 
@@ -16,14 +14,6 @@ def browser():
         pytest.skip("The page's tests need chromium on PATH.")
     with chromium() as browser:
         yield browser
-
-
-@pytest.fixture
-def night(tmp_path):
-    with FakeOllama() as ollama:
-        night = Night(tmp_path, ollama)
-        yield night
-        night.close()
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.workspace.copies import SANDBOX_OBJECTS, lease
+from runner.core.paths import SANDBOX_OBJECTS
+from runner.workspace.copies import lease
 from tests.support.repos import git, make_repo, write_files
 from tests.support.trees import ODD_FILES, in_tree, on_disk, stamps
 
@@ -69,7 +70,7 @@ def test_a_checkpoint_takes_work_and_leaves_junk(shadow_of, user_home):
     with lease(shadow, shadow.snapshot().tree) as copy:
         write_files(copy.path, work | dict.fromkeys([*junk, *mount_points, "v/pyvenv.cfg", "v/x"], "") | {"gone": None})
         assert in_tree(shadow, copy.checkpoint("")) == work
-        assert in_tree(shadow, copy.checkpoint("", include=["x.out", ".env"])) == work | {"x.out": b""}
+        assert in_tree(shadow, copy.checkpoint_paths(["x.out"])) == work | {"x.out": b""}
         assert in_tree(shadow, copy.checkpoint("")) == work | {"x.out": b""}
 
 
@@ -77,7 +78,7 @@ def test_a_checkpoint_keeps_to_its_subfolder(shadow_of):
     shadow = shadow_of(FILES)
     with lease(shadow, shadow.snapshot().tree) as copy:
         write_files(copy.path, {"a.py": None, "pkg2/x": "", "pkg/b.py": "new", "pkg/x.log": ""})
-        tree = copy.checkpoint("pkg", include=["pkg2/x"])
+        tree = copy.checkpoint("pkg")
         copy.restore(tree)
         assert in_tree(shadow, tree) == on_disk(copy.path) == FILES | {"pkg/b.py": b"new"}
 
@@ -113,7 +114,7 @@ def test_the_disposable_git_shows_the_work_and_is_never_reused(shadow_of, monkey
     with lease(shadow, base) as copy:
         git_dir, objects = copy.disposable_git(base)
         alternates = git_dir / "objects/info/alternates"
-        assert alternates.read_text().strip() == SANDBOX_OBJECTS
+        assert alternates.read_text().strip() == str(SANDBOX_OBJECTS)
         alternates.write_text(str(objects))  # in place of the sandbox's mount
         write_files(copy.path, {".git": git_dir, "a.py": "new\n", "new.py": "", "__pycache__/a.pyc": ""})
         assert git(copy.path, "status", "--short") == " M a.py\n?? new.py"

@@ -15,8 +15,7 @@ from runner.workspace.shadow import Shadow
 
 def run_hidden_check(bench: Bench, tree: str, command: str) -> CheckResult:
     """On `tree` with the hidden files laid over it, in a repository of its own: agents can read all of the task's."""
-    shadow = bench.shadow
-    prefix = f"{bench.origin.subdir}/" if bench.origin.subdir else ""
+    shadow, prefix = bench.shadow, bench.origin.prefix
     with TemporaryDirectory(dir=shadow.home, prefix="hidden-") as folder:
         apart = Shadow(Path(folder), shadow.root)
         result = apart.objects.edit(EMPTY_TREE, (), shadow.objects.contents(tree, shadow.files(tree)))

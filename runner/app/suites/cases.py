@@ -17,7 +17,6 @@ Files = Mapping[str, bytes]
 
 # Raise this when the same recipe starts to make a different task, so that cached ones are not reused.
 REVISION = 2
-PYTEST = "python -m pytest -q"
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import msgspec
 
-from runner.app.suites.cases import PYTEST, Case, Part, Plan
+from runner.app.suites.cases import Case, Part, Plan
 from runner.app.suites.mutate import DEPTHS, Depth, Fault, faults_in, shuffled
 from runner.app.suites.source_text import SourceText
 from runner.app.suites.sources import Pin, package_files
 from runner.app.suites.trials import trials_of
+from runner.core.checking.detection import PYTEST
 
 _MODULE, _TESTS = "solution.py", "test_solution.py"
 _FEWEST_ASSERTIONS = 4

@@ -11,7 +11,8 @@ from pathlib import Path
 from threading import Event
 from xml.etree import ElementTree
 
-from runner.app.suites.cases import PYTEST, Files, write_files
+from runner.app.suites.cases import Files, write_files
+from runner.core.checking.detection import PYTEST
 from runner.core.errors import RunnerError
 from runner.core.spec import Origin
 from runner.core.text import clip, visible

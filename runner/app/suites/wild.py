@@ -7,11 +7,12 @@ from pathlib import Path
 import msgspec
 from wcmatch import glob
 
-from runner.app.suites.cases import PYTEST, Case, Files, Part, Plan
+from runner.app.suites.cases import Case, Files, Part, Plan
 from runner.app.suites.mutate import DEPTHS, Depth, Fault, faults_in, shuffled
 from runner.app.suites.source_text import SourceText, without_functions
 from runner.app.suites.sources import Pin, package_files
 from runner.app.suites.trials import Place, Trials, trials_of
+from runner.core.checking.detection import PYTEST
 
 _TASKS_PER_PROJECT = 6
 _MOST_TRIES = 25
