@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -72,10 +73,11 @@ class World:
 def _world(monkeypatch, as_nobody):
     # Not tmp_path, which only its owner can enter.
     world = World(Path(tempfile.mkdtemp(prefix="runner-sandbox-")).resolve(), as_nobody)
-    if bwrap := find_bwrap():  # it may be in the real home's cache
-        (world.top / "tools").mkdir()
-        (world.top / "tools/bwrap").symlink_to(bwrap)
-        monkeypatch.setenv("PATH", f"{world.top}/tools:{os.environ['PATH']}")
+    if bwrap := find_bwrap():  # it may be in the real home's cache, which nobody else can enter
+        for file in (bwrap, *bwrap.parent.parent.glob("lib/libcap.so.2")):
+            (folder := world.top / "tools" / file.parent.name).mkdir(parents=True)
+            shutil.copy(file, folder)
+        monkeypatch.setenv("PATH", f"{world.top}/tools/{bwrap.parent.name}:{os.environ['PATH']}")
     monkeypatch.setenv("HOME", str(world.home))
     monkeypatch.setenv("RUNNER_HOME", str(world.state))
     for name in ("CARGO_HOME", "RUSTUP_HOME", "GOPATH", "GOMODCACHE"):
