@@ -22,6 +22,7 @@ SHORT_FUNCTION = 20
 LONGEST_FILE = 80
 MOST_SUSPECTS = 3
 MOST_STATEMENTS = 10
+MOST_ALIKE = 2
 SHORT_GOAL = 200  # characters
 SECOND_REQUEST = re.compile(
     r"\b(?:also|and (?:add|write|update|document|create|remove|delete|rename))\b", re.IGNORECASE
@@ -39,6 +40,7 @@ class Plan:
     statement: int | None = None  # its position in the function; with no function, its row in the file
     call: Call | None = None
     absent: Absence | None = None
+    complaint: str = ""
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -94,7 +96,8 @@ def _for_small(locator: Locator, record: TrackRecord) -> Iterator[Plan]:
     # With no red check to reject a wrong guess, only the user can say which function is meant.
     suspects = [place for place in locator.places if locator.baseline.red or place.symbol.name in locator.words]
     places = _usable(locator, complained_of)
-    if cheapest := [*(_for_complaint(locator, place) for place in places), *_stray_complaints(locator, places)]:
+    complained = [*(_for_complaint(locator, place) for place in places), *_stray_complaints(locator, places)]
+    if cheapest := list(_few_of_a_kind(complained)):
         yield from cheapest
         yield from (_on(plan.place, "function") for plan in cheapest if plan.place and plan.approach == "finding")
     elif not locator.has_only_complaints and (places := _usable(locator, suspects[:MOST_SUSPECTS])):
@@ -118,7 +121,7 @@ def _for_complaint(locator: Locator, place: Place) -> Plan:
     number, complaint = locator.complaints(place)[0]
     parts = anatomy(place.path, locator.text(place.path), place.symbol)
     if above := [index for index, line in enumerate(parts.body) if line.is_statement and line.row < number]:
-        return _on(place, "finding", above[-1])
+        return replace(_on(place, "finding", above[-1]), complaint=complaint)
     if place.path.endswith(".py") and parts.body:
         if "docstring" in complaint.lower() and not parts.docstring:
             return _on(place, "docstring")
@@ -130,13 +133,23 @@ def _for_complaint(locator: Locator, place: Place) -> Plan:
 def _stray_complaints(locator: Locator, covered: Sequence[Place]) -> Iterator[Plan]:
     """Those outside any function that can be shown: each statement by itself, however long its file."""
     for path in filter(locator.is_source, locator.files if locator.has_only_complaints else ()):
-        numbers = {number for number, _ in locator.complaints_in(path)}
-        numbers -= {number for place in covered if place.path == path for number, _ in locator.complaints(place)}
-        if numbers and grammar_for(path) and MASK not in locator.text(path):
+        shown = {found for place in covered if place.path == path for found in locator.complaints(place)}
+        stray = sorted(set(locator.complaints_in(path)) - shown, reverse=True)
+        if stray and grammar_for(path) and MASK not in locator.text(path):
             starts = [line.row for line in file_lines(path, locator.text(path)) if line.is_statement]
-            rows = {starts[above - 1] for number in numbers if (above := bisect_left(starts, number))}
-            for row in sorted(rows)[:MOST_STATEMENTS]:
-                yield Plan("finding", f"a check complains of {locator.desk.label(path)}:{row + 1}", path, None, row)
+            rows = {starts[above - 1]: text for number, text in stray if (above := bisect_left(starts, number))}
+            for row, complaint in sorted(rows.items()):
+                why = f"a check complains of {locator.desk.label(path)}:{row + 1}"
+                yield Plan("finding", why, path, statement=row, complaint=complaint)
+
+
+def _few_of_a_kind(plans: Sequence[Plan]) -> Iterator[Plan]:
+    """Each one that is mended makes room for the next; a model that fails at the first few fails at the rest."""
+    seen: Counter[str] = Counter()
+    for plan in plans:
+        seen[kind := re.sub(r'`.*`|".*"', "", plan.complaint)] += 1
+        if not plan.complaint or seen[kind] <= MOST_ALIKE:
+            yield plan
 
 
 def _repairs(locator: Locator, places: Sequence[Place], record: TrackRecord) -> Iterator[Plan]:

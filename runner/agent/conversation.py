@@ -83,6 +83,7 @@ class Conversation:
             timeout=min(spec.limits.turn_time, spec.limits.time - history.seconds),
             tools=tuple(tool.schema() for tool in offered(spec)) if speaker.info.tools and not brief else (),
             think=False if brief else None,
+            may_repeat=brief,  # code repeats its names, and a penalised model misspells them
         )
 
     def _said_since_prompt(self, history: History) -> Iterator[Message]:

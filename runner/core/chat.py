@@ -42,6 +42,7 @@ class Request(Record, frozen=True):
     timeout: float
     tools: tuple[dict[str, Any], ...] = ()  # function schemas, for a model with native calls
     think: bool | None = None
+    may_repeat: bool = False  # lifts the server's penalty on tokens that were seen lately
 
 
 class Reply(Record, frozen=True):

@@ -50,7 +50,7 @@ def _arguments(request: Request, info: ModelInfo) -> dict[str, Any]:
         "messages": [_message(message) for message in request.messages],
         "tools": request.tools,
         "think": request.think if info.thinking else None,  # other models reject it
-        "options": options,
+        "options": options | ({"repeat_penalty": 1.0} if request.may_repeat else {}),
         "keep_alive": KEEP_ALIVE,
     }
 

@@ -3,11 +3,13 @@
 import sys
 from functools import partial
 from runpy import run_module
+from typing import Any
 from unittest.mock import patch
 
 from runner.agent.approaches import Plan
 from runner.agent.briefs import Brief, write_brief
 from runner.agent.locate import Locator
+from runner.core.chat import Request
 
 WITHOUT = "runner without "
 CONTROL = "nothing"  # replayed like the others, which are compared with it and not with the live heat
@@ -17,10 +19,15 @@ def _brief_with_no_prefill(plan: Plan, locator: Locator, task: str, *, prefilled
     return write_brief(plan, locator, task, prefilled=False)
 
 
+def _request_with_the_penalty(**fields: Any) -> Request:
+    return Request(**fields | {"may_repeat": False})
+
+
 PATCHES = {
     CONTROL: partial(patch.dict, {}),
     "prefill": partial(patch, "runner.agent.openings.write_brief", _brief_with_no_prefill),
     "single statements": partial(patch, "runner.agent.approaches.MOST_STATEMENTS", 0),
+    "lifting the repeat penalty": partial(patch, "runner.agent.conversation.Request", _request_with_the_penalty),
     "tracing": partial(patch, "runner.verify.verifier.Verifier.suspects", return_value=[]),
     "shrinking": partial(patch, "runner.agent.shrink.MOST_HUNKS", 0),
     "linter fixes": partial(patch, "runner.agent.approaches._linter_fixes", return_value=[]),

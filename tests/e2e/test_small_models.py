@@ -43,7 +43,7 @@ def test_one_function_is_shown_and_only_its_body_is_written(small, reply):
     small.plan(replies=[reply], check=PYTEST).run()
     first = small.ollama.requests[0]
     assert (len(said(first)) < 1200, first.get("tools") or []) == (True, [])
-    assert prefill(first) == "```python\ndef add(a, b):"
+    assert (prefill(first), first["options"]["repeat_penalty"]) == ("```python\ndef add(a, b):", 1)
     assert small.show()["lines"] == {"added": 1, "removed": 1}
 
 
@@ -253,3 +253,11 @@ def test_an_inherited_test_shows_its_failing_statement(small):
     write_files(small.repo, {"test_base.py": base, "test_calc.py": test})
     small.plan(replies=["\n    return a + b\n```"], check=PYTEST).run()
     assert "```\nassert add(2, 3) == 5\nassert -1 == 5\n" in small.prompts[0]
+
+
+@pytest.mark.parametrize(("reply", "calls", "code"), [("1", 6, 0), ("unknown", 2, 1)])
+def test_a_kind_of_complaint_is_pursued_only_while_the_model_can_mend_it(small, reply, calls, code):
+    write_files(small.repo, {"calc.py": "import os\n\nos.sep.strip()\n" + "".join(f"X = u{n}\n" for n in range(6))})
+    small.plan(replies=lambda _: f"\nX = {reply}\n", check="ruff check --select F calc.py", limits={"corrections": 0})
+    small.run(code=code)
+    assert len(small.ollama.requests) == calls
