@@ -83,7 +83,10 @@ def write_brief(plan: Plan, locator: Locator, task: str, *, prefilled: bool) -> 
         asked = prompt("write", "") if plan.approach == "line" else prompt("repair", around)
         return piece(asked, before, _joined(parts.body[at:]), shown)
     is_miscalled = f"{symbol.name}()" in failure and WANTS_NEW_SIGNATURE.search(failure)
-    if not parts.body or not locator.baseline.has_failing_tests or is_miscalled or WANTS_NEW_SIGNATURE.search(task):
+    complaints = locator.complaints(plan.place)
+    only_in_body = complaints and parts.body and complaints[0][0] > parts.body[0].row
+    is_unexplained = not (locator.baseline.has_failing_tests or only_in_body)
+    if not parts.body or is_unexplained or is_miscalled or WANTS_NEW_SIGNATURE.search(task):
         # Shown a docstring, the model copies it out. The file keeps its own, so only a bare function needs to show it.
         shown = bare if parts.body else whole
         return Brief(prompt("repair", shown), focus, f"{fence}\n", longest + tokens_in(shown) - tokens_in(body))

@@ -11,6 +11,7 @@ from runner.core.replies.parsing import code_blocks
 from runner.core.steps import Approach, Focus
 
 FENCE = "```"
+GIVES_SOMETHING = re.compile(r"\b(?:return +\S|yield|raise NotImplemented|pass\b)|\.\.\.")  # or an override might
 SAME_STATEMENT = 50  # percent alike
 # A model that was given a function's head cannot put imports above it. Splicing keeps only those that are needed.
 USUAL_IMPORTS = """\
@@ -77,6 +78,8 @@ class CodeReader:
             return None
         if self.approach == "signature":
             modern = re.sub(r"\b(?:List|Dict|Set|Tuple|Type)\b", lambda name: name[0].lower(), piece)
+            if "->" not in modern and not GIVES_SOMETHING.search(rest):
+                modern = re.sub(r"\):(?=\s*(?:#.*)?$)", ") -> None:", modern)
             return f"{begun}{modern}\n{rest}"
         if self.approach == "docstring":
             summary = piece.partition('"""')[0].strip()

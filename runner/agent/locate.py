@@ -114,7 +114,9 @@ class Locator:
         return complaints_by_file("\n".join(result.output for result in results if result.red and not result.tally))
 
     def is_source(self, path: str) -> bool:
-        return self.desk.may_change(path) and not is_test_file(path)
+        """A test counts only where a job was pointed at it, and has complaints about it."""
+        is_the_chore = self.desk.spec.job and self.has_only_complaints and path in self.given_files
+        return self.desk.may_change(path) and bool(is_the_chore or not is_test_file(path))
 
     def _callers_of_what_warned(self) -> list[Place]:
         """A warning is about the caller. Shown the function that warns, a model takes the warning out."""

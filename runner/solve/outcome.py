@@ -64,8 +64,11 @@ def _unfinished(best: Judged, history: History) -> list[str]:
     return ["the model had not finished: this is the last state that passed the checks"]
 
 
-def _rank(judged: Judged, history: History) -> tuple[int, bool, int]:
-    return RANKS.index(judged.judgement.verdict), judged.tree == history.began.tree, judged.judgement.remaining
+def _rank(judged: Judged, history: History) -> tuple[int, bool, int, bool]:
+    """Of equals, the one that was built on: a miss can trade one complaint for another."""
+    was_dropped = all(opening.tree != judged.tree for opening in history.openings)
+    judgement = judged.judgement
+    return RANKS.index(judgement.verdict), judged.tree == history.began.tree, judgement.remaining, was_dropped
 
 
 def _stopped(history: History) -> str | None:

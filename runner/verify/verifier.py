@@ -57,12 +57,17 @@ class Verifier:
         edits, changes = file_edits(shadow, self.base, tree), shadow.changes(self.base, tree)
         lines = sum(change.added + change.removed for change in shadow.changes(trusted or self.base, tree))
         results = list(comparisons.values())
+        guessed = [f"{lines} changed lines go beyond the job's safe edits: read them"] if trusted and lines else []
         judgement = Judgement(
             Verdict.VERIFIED,
             "",
             checks=tuple(_summary(one.result) for one in results),
             remaining=sum(one.remaining for one in results) + _PER_LATER_CHECK * (len(self._trials) - len(results)),
-            flags=(*diff_flags(edits), *size_flags(0 if trusted else len(changes), lines, self.bench.spec.goal)),
+            flags=(
+                *diff_flags(edits),
+                *size_flags(0 if trusted else len(changes), lines, self.bench.spec.goal),
+                *guessed,
+            ),
             flaky=tuple(sorted({test for one in results for test in one.flaky})),
             excused=tuple(sorted({test for one in results for test in one.excused})),
         )

@@ -107,6 +107,7 @@ def test_a_fix_that_ruff_only_suggests_is_tried_before_a_small_model(small):
     write_files(small.repo, {"calc.py": "def empty(a):\n    return a == None\n", "ruff.toml": 'lint.select = ["E711"]'})
     small.plan({"name": "fix", "uses": "fix-lint"}, check=[]).run()
     assert (small.ollama.requests, "+    return a is None" in small("diff", "fix")) == ([], True)
+    assert small.show()["flags"] == ["2 changed lines go beyond the job's safe edits: read them"]
 
 
 def test_only_the_statement_that_a_linter_names_is_rewritten(small):
@@ -261,3 +262,22 @@ def test_a_kind_of_complaint_is_pursued_only_while_the_model_can_mend_it(small, 
     small.plan(replies=lambda _: f"\nX = {reply}\n", check="ruff check --select F calc.py", limits={"corrections": 0})
     small.run(code=code)
     assert len(small.ollama.requests) == calls
+
+
+def test_a_complaint_about_a_body_leaves_the_signature_alone_even_in_a_helper_named_like_a_test(small):
+    code = "def depth(size=2):\n    for l in range(size):\n        print(l)\n"
+    write_files(small.repo, {"test_tools.py": code, "ruff.toml": 'lint.select = ["E741"]'})
+    task = {"name": "fix", "uses": "fix-lint", "with": {"path": "test_tools.py"}, "may_edit_tests": True}
+    small.plan(task, replies=lambda _: "\n    for n in range(size):\n        print(n)\n```", check="true").run()
+    assert prefill(small.ollama.requests[-1]) == "```python\ndef depth(size=2):"
+
+
+def test_a_failed_sweep_keeps_what_succeeded_and_not_the_last_miss(small):
+    def reply(request):
+        return "a: int):\n" if "def show" in said(request) else "a: int, extra: int) -> int:\n"
+
+    code = "def show(a):\n    print(a)\n\n\ndef double(a):\n    return a * 2\n"
+    write_files(small.repo, {"calc.py": code})
+    small.plan({"name": "fix", "uses": "annotate", "with": {"path": "calc.py"}}, replies=reply, check=[]).run(code=1)
+    small("apply", "fix", "--force")
+    assert small.read("calc.py") == code.replace("show(a)", "show(a: int) -> None")
