@@ -108,7 +108,9 @@ def test_nobody_is_served_after_the_cap(race):
 def test_each_technique_is_switched_off_on_what_runner_verified(race):
     race.ollama.models = {MODEL: FakeModel(size="1.7B")}
     suite = race.folder / "suite.yaml"
-    suite.write_text(suite.read_text().replace("python test_calc.py", "python -m pytest"))
+    suite.write_text(
+        suite.read_text().replace("python test_calc.py", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest")
+    )
     for folder in ("repo", "hidden"):
         test = race.folder / folder / "test_calc.py"
         test.write_text(test.read_text().replace("assert", "def test_add(): assert"))

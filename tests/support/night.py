@@ -20,6 +20,7 @@ PROJECT = {"calc.py": CALC, "test_calc.py": TEST_CALC, "notes.txt": "one\ntwo\nt
 PYTEST = "python -m pytest -q"
 # Far quicker than pytest, for tests that are not about reading a test runner's results.
 ADDS = "grep -q 'a + b' calc.py"
+QUICK = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # halves the start of pytest
 DONE = "FINAL: done"
 
 
@@ -74,7 +75,7 @@ class Night:
 
     def plan(self, *tasks, replies=None, **defaults):
         """Write the task file. With no tasks given there is one, `fix`."""
-        defaults = {"repo": str(self.repo), "model": MODEL, "check": ADDS, "attempts": 1} | defaults
+        defaults = {"repo": str(self.repo), "model": MODEL, "check": ADDS, "attempts": 1, "env": QUICK} | defaults
         defaults = {key: value for key, value in defaults.items() if value is not None}
         tasks = list(tasks) or [{"name": "fix", "goal": "Make the sum right."}]
         self.file.write_text(yaml.safe_dump({"defaults": defaults, "tasks": tasks}))

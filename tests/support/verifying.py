@@ -9,11 +9,11 @@ from runner.core.spec import Origin, TaskSpec
 from runner.verify.bench import Bench
 from runner.verify.verifier import Verifier
 from runner.workspace.shadow import Shadow
+from tests.support.night import QUICK
 from tests.support.repos import make_repo
 
 PYTEST = "python -m pytest -q"
 # Third-party plugins installed beside runner would only slow each of these many runs.
-QUICK = {"PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:cacheprovider -p no:xdist"}
 
 
 class Cache(dict):
