@@ -52,6 +52,9 @@ class Judge:
             return False
         if any(self.verifier.survey(tree).has_failing_tests for tree in (start, judged.tree)):
             return False
+        was_green = {result.command for result in self.verifier.baseline().results if not result.red}
+        if any(not check.passed and check.command in was_green for check in judged.judgement.checks):
+            return False
         return 0 < judged.judgement.remaining < self.verifier.judge(start, trusted=self.trusted).remaining
 
     def locate(self, desk: Desk) -> Locator:

@@ -281,3 +281,10 @@ def test_a_failed_sweep_keeps_what_succeeded_and_not_the_last_miss(small):
     small.plan({"name": "fix", "uses": "annotate", "with": {"path": "calc.py"}}, replies=reply, check=[]).run(code=1)
     small("apply", "fix", "--force")
     assert small.read("calc.py") == code.replace("show(a)", "show(a: int) -> None")
+
+
+def test_a_change_that_clears_the_lint_and_breaks_another_check_is_not_built_on(small):
+    write_files(small.repo, {"calc.py": "def scale(a):\n    b = a * 2\n    return unknown + b\n"})
+    replies = ["\n    return 0\n", "\n    b = a * 2\n    return b\n```"]
+    small.plan(replies=replies, check=["ruff check --select F821 calc.py", "! grep -q 'return 0' calc.py"]).run()
+    assert "unknown" in small.prompts[1]

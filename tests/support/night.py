@@ -20,7 +20,7 @@ PROJECT = {"calc.py": CALC, "test_calc.py": TEST_CALC, "notes.txt": "one\ntwo\nt
 PYTEST = "python -m pytest -q"
 # Far quicker than pytest, for tests that are not about reading a test runner's results.
 ADDS = "grep -q 'a + b' calc.py"
-QUICK = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # halves the start of pytest
+QUICK = {"PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:cacheprovider -p no:xdist"}  # half the start-up
 DONE = "FINAL: done"
 
 
