@@ -92,14 +92,10 @@ def _for_small(locator: Locator, record: TrackRecord) -> Iterator[Plan]:
         why = f"the checks look for {absent.function or locator.desk.label(absent.path)}, which is not there"
         yield Plan("function" if absent.function else "file", why, absent.path, absent=absent)
         return
-    complained_of = [place for place in locator.places if locator.complaints(place)]
     # With no red check to reject a wrong guess, only the user can say which function is meant.
     suspects = [place for place in locator.places if locator.baseline.red or place.symbol.name in locator.words]
-    places = _usable(locator, complained_of)
-    complained = [*(_for_complaint(locator, place) for place in places), *_stray_complaints(locator, places)]
-    if cheapest := list(_few_of_a_kind(complained)):
-        yield from cheapest
-        yield from (_on(plan.place, "function") for plan in cheapest if plan.place and plan.approach == "finding")
+    if mends := _mends(locator):
+        yield from mends
     elif not locator.has_only_complaints and (places := _usable(locator, suspects[:MOST_SUSPECTS])):
         yield from _repairs(locator, places, record)
     else:
@@ -114,6 +110,16 @@ def _linter_fixes(locator: Locator) -> Iterator[Plan]:
             for flag, why in [*safe, ("--unsafe-fixes", "ruff suggests fixes that it cannot prove safe")]:
                 call = Call(RunCommand.name(), {"command": f"{result.command} --fix-only {flag}"})
                 yield Plan("linter", why, call=call)
+
+
+def _mends(locator: Locator) -> list[Plan]:
+    """For a linter's or type checker's complaints: the least that might do, then whole functions that are short."""
+    places = [place for place in locator.places if locator.complaints(place) and MASK not in locator.source(place)]
+    least = [*(_for_complaint(locator, place) for place in places), *_stray_complaints(locator, places)]
+    plans = list(_few_of_a_kind(least))
+    plans += [_on(plan.place, "function") for plan in plans if plan.place and plan.approach == "finding"]
+    short = _usable(locator, places)
+    return [plan for plan in plans if plan.approach != "function" or plan.place in short]
 
 
 def _for_complaint(locator: Locator, place: Place) -> Plan:

@@ -11,7 +11,7 @@ from runner.cli.wording import Row
 from runner.core.text import counted
 
 WIDEST = 100
-WIDEST_NAME = 32
+WIDEST_NAME = 48
 WIDEST_NAMES = 20
 LEAST_HEIGHT = 24
 OTHER_ROWS = 2  # the time spent, and the shell's next prompt
@@ -73,7 +73,8 @@ def _who(tasks: Sequence[Row]) -> str:
 
 def _rows(tasks: Sequence[Row]) -> list[Entry]:
     names = [one_line(task["name"]) for task in tasks]
-    id_width, name_width = len(str(max(task["id"] for task in tasks))), min(max(map(len, names)), WIDEST_NAME)
+    id_width = len(str(max(task["id"] for task in tasks)))
+    name_width = max((len(name) for name in names if len(name) <= WIDEST_NAME), default=0)
     entries = []
     for task, name in zip(tasks, names, strict=True):
         gist, _, rest = _gist(task).partition("\n")

@@ -288,3 +288,13 @@ def test_a_change_that_clears_the_lint_and_breaks_another_check_is_not_built_on(
     replies = ["\n    return 0\n", "\n    b = a * 2\n    return b\n```"]
     small.plan(replies=replies, check=["ruff check --select F821 calc.py", "! grep -q 'return 0' calc.py"]).run()
     assert "unknown" in small.prompts[1]
+
+
+def test_a_function_too_long_to_rewrite_still_gets_its_docstring(small):
+    body = "".join(f"    a += {number}\n" for number in range(200))
+    write_files(small.repo, {"calc.py": f"def grow(a):\n{body}"})
+    small.plan(
+        {"name": "fix", "uses": "docstrings", "with": {"path": "calc.py"}}, replies=["Add up a series.\n"], check=[]
+    ).run()
+    small("apply", "fix")
+    assert small.read("calc.py") == f'def grow(a):\n    """Add up a series."""\n{body}'

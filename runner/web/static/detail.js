@@ -85,7 +85,7 @@ function head(task) {
     task.attempts.length && counted(task.attempts.length, "attempt"),
     task.seconds && duration(task.seconds),
     task.tokens.generated && `${compact(task.tokens.generated)} tokens written`,
-    task.repo,
+    task.repo.split("/").pop(),
   ];
   const warnings = [
     ...task.flags,
