@@ -7,11 +7,13 @@ from rapidfuzz import fuzz
 
 from runner.agent.tools.writing import EditFile, ReplaceFunction, WriteFile
 from runner.core.chat import Call, Reply
+from runner.core.languages.syntax import syntax_error
 from runner.core.replies.parsing import code_blocks
 from runner.core.steps import Approach, Focus
 
 FENCE = "```"
 GIVES_SOMETHING = re.compile(r"\b(?:return +\S|yield|raise NotImplemented|pass\b)|\.\.\.")  # or an override might
+ONE_SPACE_TOO_DEEP = re.compile(r"^((?: {4})+) (?=\S)", re.MULTILINE)  # a model imported with the wrong tokenizer
 SAME_STATEMENT = 50  # percent alike
 # A model that was given a function's head cannot put imports above it. Splicing keeps only those that are needed.
 USUAL_IMPORTS = """\
@@ -49,6 +51,8 @@ class CodeReader:
             return Call(EditFile.name(), {"path": focus.path, "search": old, "replace": code.strip("\n")})
         if focus.function is None:
             return Call(WriteFile.name(), {"path": focus.path, "content": code})
+        if self.prefill and focus.path.endswith(".py") and syntax_error(focus.path, code.encode(errors="replace")):
+            code = ONE_SPACE_TOO_DEEP.sub(r"\1", code)
         if self.prefill and focus.path.endswith(".py") and not re.search(r"^(?:from|import) ", code, re.MULTILINE):
             code = USUAL_IMPORTS + code
         arguments = {"path": focus.path, "function": focus.function, "line": focus.line, "code": code}

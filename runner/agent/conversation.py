@@ -84,6 +84,7 @@ class Conversation:
             tools=tuple(tool.schema() for tool in offered(spec)) if speaker.info.tools and not brief else (),
             think=False if brief else None,
             may_repeat=brief,  # code repeats its names, and a penalised model misspells them
+            wants_runners_up=speaker.is_small and prompt.approach == "function" and not prompt.repeat,
         )
 
     def _said_since_prompt(self, history: History) -> Iterator[Message]:

@@ -13,6 +13,7 @@ from runner.agent.limits import stop_reason
 from runner.agent.openings import Openings
 from runner.agent.speaker import Speaker
 from runner.agent.templates import render
+from runner.agent.variants import next_variant
 from runner.core.steps import Acted, AnyStep, Ended, Faulted, Judged, Launched, Replied, Told
 
 
@@ -62,7 +63,7 @@ class Attempt:
     def _judge_turn(self) -> Judged:
         history = self.history
         # In ask mode the result must be the very diff that was approved.
-        if self._resamples() and history.prompt.approach == "function" and self.desk.spec.mode != "ask":
+        if self._resamples() and history.prompt.approach in ("function", "variant") and self.desk.spec.mode != "ask":
             return self.judge.judge_least(history.prompt.tree, history.tree)
         return self.judge.judge(history.tree, final=True)
 
@@ -78,6 +79,11 @@ class Attempt:
         prompt = self.history.prompt
         return self.speaker.is_small and prompt.approach != "explore" and not self.history.used_tools
 
+    def _may_guess(self) -> bool:
+        """Only quick tests that fail can tell a good guess, and in ask mode each would wait for the user."""
+        tests_fail = self.judge.locate(self.desk).baseline.has_failing_tests
+        return tests_fail and self.desk.spec.mode != "ask" and self.judge.is_worth_asking(last_chance=False)
+
     def _try_again(self) -> AnyStep:
         history, last = self.history, self.history.last
         may_correct = history.corrections < self.desk.spec.limits.corrections
@@ -86,5 +92,7 @@ class Attempt:
             return Told(render("correction", judgement=last.judgement, changed=changed)) if may_correct else Ended()
         if not (isinstance(last, Judged) and self.judge.is_progress(history.prompt.tree, last)):
             self.desk.move_to(history.prompt.tree)
+            if self._may_guess() and (variant := next_variant(history)):
+                return variant
         opening = self.openings.open(replace(self.past, asked=[*self.past.asked, *history.openings]))
         return opening if may_correct or not opening.repeat else Ended()

@@ -14,7 +14,7 @@ from runner.llm.server import Server
 
 
 class HubModel(NamedTuple):
-    """A model on Hugging Face with safetensors weights and ChatML prompts."""
+    """A SmolLM model on Hugging Face."""
 
     name: str
     repository: str
@@ -59,6 +59,6 @@ def import_from_hub(server: Server, model: HubModel, say: Callable[[str], None])
             "Check the network and the free disk, then run `runner setup` again."
         ) from None
     say(f"Importing it as {model.name}")
-    library.import_chatml(server.host, model.name, [folder / file for file in _HUB_FILES])
+    library.import_smollm(server.host, model.name, [folder / file for file in _HUB_FILES])
     private_server().prune()
     shutil.rmtree(folder)

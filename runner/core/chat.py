@@ -43,6 +43,14 @@ class Request(Record, frozen=True):
     tools: tuple[dict[str, Any], ...] = ()  # function schemas, for a model with native calls
     think: bool | None = None
     may_repeat: bool = False  # lifts the server's penalty on tokens that were seen lately
+    wants_runners_up: bool = False
+
+
+class RunnerUp(Record, frozen=True):
+    start: int  # in the reply's text
+    written: str
+    text: str
+    logprob: float
 
 
 class Reply(Record, frozen=True):
@@ -53,3 +61,4 @@ class Reply(Record, frozen=True):
     generated_tokens: int = 0
     seconds: float = 0.0
     prompt_seconds: float = 0.0
+    runners_up: tuple[RunnerUp, ...] = ()

@@ -7,7 +7,7 @@ from runner.core.checks import CheckSummary, Judgement
 from runner.core.spec import Record
 from runner.core.states import Verdict
 
-Approach = Literal["linter", "function", "line", "finding", "signature", "docstring", "file", "explore"]
+Approach = Literal["linter", "function", "variant", "line", "finding", "signature", "docstring", "file", "explore"]
 Effect = Literal["done", "failed", "invalid", "rejected", "refused", "denied"]
 
 

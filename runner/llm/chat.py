@@ -8,13 +8,15 @@ from typing import Any, cast
 
 from pydantic import ValidationError
 
-from runner.core.chat import Call, Message, ModelInfo, Reply, Request
+from runner.core.chat import Call, Message, ModelInfo, Reply, Request, RunnerUp
+from runner.core.replies.runners_up import likeliest
 from runner.llm.calls import down
 from runner.llm.errors import BadReply, Overflow
 from runner.llm.transport import client_options, encodable, ollama
 
 # Longer than a check may run, so that the model and its prefix cache are still loaded afterwards.
 KEEP_ALIVE = "30m"
+_CHOICES = 5
 _CHARACTERS_PER_TOKEN = 3.5
 _TEMPLATE_TOKENS_PER_MESSAGE = 5
 
@@ -29,7 +31,7 @@ async def stream_reply(
         async with aclosing(stream):
             try:
                 async for chunk in stream:
-                    draft.add(chunk.message)
+                    draft.add(chunk)
                     whole = bool(chunk.message.content or chunk.message.thinking) and on_text(draft.pieces[-1])
                     if chunk.done or whole:
                         return draft.finish(chunk)
@@ -52,7 +54,7 @@ def _arguments(request: Request, info: ModelInfo) -> dict[str, Any]:
         "think": request.think if info.thinking else None,  # other models reject it
         "options": options | ({"repeat_penalty": 1.0} if request.may_repeat else {}),
         "keep_alive": KEEP_ALIVE,
-    }
+    } | ({"logprobs": True, "top_logprobs": _CHOICES} if request.wants_runners_up else {})
 
 
 def _message(message: Message) -> dict[str, Any]:
@@ -68,11 +70,19 @@ class _Draft:
         self._calls: list[Call] = []
         self._prompt = (arguments["messages"], arguments["tools"])
         self._window = arguments["options"]["num_ctx"]
-        self._tokens = 0
+        self._tokens = self._length = 0
+        self._choices: list[RunnerUp] = []
         self._started = time.monotonic()
         self._first_chunk_seconds = 0.0
 
-    def add(self, message: ollama.Message) -> None:
+    def add(self, chunk: ollama.ChatResponse) -> None:
+        message, start = chunk.message, self._length
+        self._length += len(message.content or "")
+        for chosen in chunk.logprobs or ():
+            self._choices += [
+                RunnerUp(start, chosen.token, one.token, one.logprob) for one in chosen.top_logprobs or ()
+            ]
+            start += len(chosen.token)
         if not self.pieces:
             self._first_chunk_seconds = time.monotonic() - self._started
         self.pieces.append(message.content or "")
@@ -93,6 +103,7 @@ class _Draft:
             generated_tokens=last.eval_count or self._tokens,
             seconds=time.monotonic() - self._started,
             prompt_seconds=(last.prompt_eval_duration or 0) / 1e9 or self._first_chunk_seconds,
+            runners_up=likeliest(self._choices),
         )
 
     def _estimated_prompt_tokens(self) -> int:

@@ -1,5 +1,8 @@
 """Putting models on a server: from a registry, or from weights on disk."""
 
+import os
+import re
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,6 +20,7 @@ _CHATML = """\
 {{ if $last }}<|im_start|>assistant
 {{ end }}{{ end }}{{ end }}"""
 _CHATML_STOPS = ["<|im_start|>", "<|im_end|>"]
+_HEADER_BYTES = 8 << 20
 
 
 class NotOffered(RunnerError):
@@ -49,17 +53,40 @@ def pull(host: str, name: str, mirror: Host | None, on_progress: Callable[[int, 
         raise NotOffered(f"The registry did not supply {name}: {error}.") from None
 
 
-def import_chatml(host: str, name: str, files: Sequence[Path]) -> None:
-    """Make an 8-bit model from safetensors weights."""
+def import_smollm(host: str, name: str, files: Sequence[Path]) -> None:
+    """Make an 8-bit model from safetensors weights. Their folder is used as scratch space."""
 
-    async def create() -> None:
+    async def create(client: ollama.AsyncClient, sources: Sequence[Path], quantize: str | None) -> None:
+        digests = {file.name: await client.create_blob(file) for file in sources}
+        await client.create(
+            name, files=digests, quantize=quantize, template=_CHATML, parameters={"stop": _CHATML_STOPS}
+        )
+
+    async def convert() -> None:
         async with ollama.AsyncClient(host, **client_options(host)) as client:
-            digests = {file.name: await client.create_blob(file) for file in files}
-            await client.create(
-                name, files=digests, quantize="q8_0", template=_CHATML, parameters={"stop": _CHATML_STOPS}
-            )
+            await create(client, files, "q8_0")
+            mended = files[0].with_name("model.gguf")
+            for weights in re.findall(r"^FROM (/.+)", (await client.show(name)).modelfile or "", re.MULTILINE):
+                if os.access(weights, os.R_OK):  # a server that runs as another user keeps them to itself
+                    _copy_with_its_own_tokenizer(Path(weights), mended)
+                    await create(client, [mended], None)
 
     try:
-        run_call(host, create())
-    except BadReply as error:
+        run_call(host, convert())
+    except (BadReply, OSError) as error:
         raise RunnerError(f"Ollama could not import {name}: {error}. Check the free disk, then try again.") from None
+
+
+def _copy_with_its_own_tokenizer(weights: Path, copy: Path) -> None:
+    """Ollama's converter does not know how SmolLM splits text, and with its default the model misspaces code.
+
+    The name is a byte shorter, so the next key, which this kind of tokenizer never reads, grows by one.
+    """
+
+    def strings(*texts: bytes) -> bytes:
+        return b"".join(len(text).to_bytes(8, "little") + text for text in texts)
+
+    wrong, right = strings(b"default", b"tokenizer.ggml.scores"), strings(b"smollm", b"tokenizer.ggml.ignored")
+    with weights.open("rb") as source, copy.open("wb") as target:
+        target.write(source.read(_HEADER_BYTES).replace(wrong, right, 1))
+        shutil.copyfileobj(source, target)

@@ -26,6 +26,7 @@ def _request_with_the_penalty(**fields: Any) -> Request:
 PATCHES = {
     CONTROL: partial(patch.dict, {}),
     "prefill": partial(patch, "runner.agent.openings.write_brief", _brief_with_no_prefill),
+    "variants": partial(patch, "runner.agent.variants.MOST_VARIANTS", 0),
     "single statements": partial(patch, "runner.agent.approaches.MOST_STATEMENTS", 0),
     "lifting the repeat penalty": partial(patch, "runner.agent.conversation.Request", _request_with_the_penalty),
     "tracing": partial(patch, "runner.verify.verifier.Verifier.suspects", return_value=[]),

@@ -42,6 +42,9 @@ def check_replies(ask):
     assert (prefilled.text, prefilled.generated_tokens, prefilled.cut_off) == (" 7, 8, 9,", 9, True)
     closed = ask(messages=COUNTING, on_text=lambda piece: piece == "8")
     assert (closed.text, closed.generated_tokens) == (" 7, 8", 5)
+    weighed = ask(messages=COUNTING, max_tokens=6, wants_runners_up=True)
+    assert {(one.start, one.written) for one in weighed.runners_up} == {(1, "7"), (4, "8")}
+    assert ask(prompt="a = b", max_tokens=1).prompt_tokens == ask(prompt="a and b", max_tokens=1).prompt_tokens
     assert ask(prompt="Hi", max_tokens=1).prompt_tokens <= 11  # no system prompt was added
     with pytest.raises(Overflow):  # rather than an answer to the last message alone
         ask(messages=(Message("user", "word " * 600), Message("assistant", "Yes."), Message("user", "Go on.")))
