@@ -1,4 +1,4 @@
-"""After a function that missed: the same reply with one token that the model nearly chose, which costs no model call."""
+"""After a function that missed: the same reply with one token that the model nearly chose. It costs only a check."""
 
 from itertools import islice
 

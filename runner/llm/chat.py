@@ -103,7 +103,7 @@ class _Draft:
             generated_tokens=last.eval_count or self._tokens,
             seconds=time.monotonic() - self._started,
             prompt_seconds=(last.prompt_eval_duration or 0) / 1e9 or self._first_chunk_seconds,
-            runners_up=likeliest(self._choices),
+            runners_up=likeliest("".join(self.pieces), self._choices),
         )
 
     def _estimated_prompt_tokens(self) -> int:

@@ -7,20 +7,22 @@ from collections.abc import Iterable, Iterator
 
 from runner.core.chat import RunnerUp
 
-MOST_KEPT = 60
-_KINDS = tuple(map(re.compile, (r" ?[-+*/%<>=!&|^]{1,3}", r" ?\d+", r" ?[A-Za-z_]\w*")))
+MOST_KEPT = 40
+_NAME = rf"(?!(?:{'|'.join(keyword.kwlist)})$)[A-Za-z_]\w*"
+_KINDS = (r"[-+*/%<>=!&|^]{1,3}", r"\d+", "and|or", "True|False|None", _NAME)
 _ALWAYS_DEFINED = {*dir(builtins), *keyword.kwlist}
 
 
-def likeliest(found: Iterable[RunnerUp]) -> tuple[RunnerUp, ...]:
-    """Only an operator for an operator, a number for a number or a name for a name leaves the rest making sense."""
-    alike = (
-        one
-        for one in found
-        if one.text.strip() != one.written.strip()
-        and any(kind.fullmatch(one.text) and kind.fullmatch(one.written) for kind in _KINDS)
-    )
-    return tuple(sorted(alike, key=lambda one: -one.logprob)[:MOST_KEPT])
+def likeliest(text: str, found: Iterable[RunnerUp]) -> tuple[RunnerUp, ...]:
+    """Only like for like leaves the rest making sense; and another first word would begin another statement."""
+
+    def fits(one: RunnerUp) -> bool:
+        old, new = one.written.strip(), one.text.strip()
+        is_first = not text[: one.start].rpartition("\n")[2].strip()
+        is_alike = any(re.fullmatch(kind, old) and re.fullmatch(kind, new) for kind in _KINDS)
+        return is_alike and old != new and one.written.startswith(" ") == one.text.startswith(" ") and not is_first
+
+    return tuple(sorted(filter(fits, found), key=lambda one: -one.logprob)[:MOST_KEPT])
 
 
 def variants(text: str, runners_up: Iterable[RunnerUp], context: str) -> Iterator[str]:
