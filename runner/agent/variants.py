@@ -9,18 +9,20 @@ from runner.agent.history import History, only
 from runner.core.replies.runners_up import variants
 from runner.core.steps import Prompted, Replied
 
-MOST_VARIANTS = 10
+MOST_VARIANTS = 4
 
 
 def next_variant(history: History) -> Prompted | None:
-    asked = [opening for opening in history.openings if opening.approach != "variant"]
-    if not asked or not (focus := (prompt := asked[-1]).focus) or prompt.repeat:
+    """Only for the first function that was asked for: in less likely ones, a guess seldom pays for its check."""
+    prompt = next((opening for opening in history.openings if opening.approach == "function"), None)
+    if prompt is None or prompt.focus is None:
         return None
     since = history.after(prompt)
-    reader, context = CodeReader(prompt.approach, focus, prompt.prefill), prompt.messages[-1].content + prompt.prefill
-    for reply in (step.reply for step in only(Replied, since)[:1]):
-        texts = dict.fromkeys(variants(reply.text, reply.runners_up, context))
-        calls = filter(None, (reader.as_call(replace(reply, text=text)) for text in texts))
-        for call in islice(calls, min(len(only(Prompted, since)), MOST_VARIANTS), MOST_VARIANTS):
-            return Prompted("variant", "the model nearly wrote it", (), prompt.tree, call=call)
-    return None
+    tried, replies = only(Prompted, since), only(Replied, since)
+    if not replies or any(opening.approach != "variant" for opening in tried):
+        return None
+    reply, reader = replies[0].reply, CodeReader(prompt.approach, prompt.focus, prompt.prefill)
+    texts = dict.fromkeys(variants(reply.text, reply.runners_up, prompt.messages[-1].content + prompt.prefill))
+    calls = filter(None, (reader.as_call(replace(reply, text=text)) for text in texts))
+    call = next(islice(calls, len(tried), MOST_VARIANTS), None)
+    return Prompted("variant", "the model nearly wrote it", (), prompt.tree, call=call) if call else None

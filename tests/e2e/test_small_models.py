@@ -34,6 +34,7 @@ def prefill(request):
         Say("\n    return a + b\n```\nThis adds.", endless=True),
         Say("\n    return a + b"),
         Say("```python\ndef add(a, b):\n    return a + b\n```"),
+        Say("\n    total = a + b\n     return total\n```"),
         Say(FIX),
     ],
 )
@@ -44,7 +45,7 @@ def test_one_function_is_shown_and_only_its_body_is_written(small, reply):
     first = small.ollama.requests[0]
     assert (len(said(first)) < 1200, first.get("tools") or []) == (True, [])
     assert (prefill(first), first["options"]["repeat_penalty"]) == ("```python\ndef add(a, b):", 1)
-    assert small.show()["lines"] == {"added": 1, "removed": 1}
+    assert small.show()["lines"] == {"added": 1 + ("total" in reply.text), "removed": 1}
 
 
 def test_a_larger_model_gets_the_same_short_try_and_then_the_tools(night):
@@ -298,3 +299,17 @@ def test_a_function_too_long_to_rewrite_still_gets_its_docstring(small):
     ).run()
     small("apply", "fix")
     assert small.read("calc.py") == f'def grow(a):\n    """Add up a series."""\n{body}'
+
+
+COPY = Say("\n    return a - b\n```", nearly={" -": [" *", " if", " +"], " b": [" invented"]})
+
+
+def test_a_token_that_the_model_nearly_wrote_is_tried_with_no_further_call(small):
+    small.plan(replies=[COPY], check=PYTEST).run()
+    assert [step["approach"] for step in small.show()["attempts"][0]["approaches"]] == ["function", *["variant"] * 2]
+    assert (len(small.ollama.requests), "+    return a + b" in small("diff", "fix")) == (1, True)
+
+
+def test_no_guess_is_made_where_only_a_linter_could_judge_it(small):
+    small.plan({"name": "fix", "goal": "Fix add()."}, replies=[COPY], limits={"steps": 2}).run(code=1)
+    assert "variant" not in [step["approach"] for step in small.show()["attempts"][0]["approaches"]]

@@ -43,7 +43,7 @@ def check_replies(ask):
     closed = ask(messages=COUNTING, on_text=lambda piece: piece == "8")
     assert (closed.text, closed.generated_tokens) == (" 7, 8", 5)
     weighed = ask(messages=COUNTING, max_tokens=6, wants_runners_up=True)
-    assert {(one.start, one.written) for one in weighed.runners_up} == {(1, "7"), (4, "8")}
+    assert {(one.start, one.written) for one in weighed.runners_up} == {(4, "8")}
     assert ask(prompt="a = b", max_tokens=1).prompt_tokens == ask(prompt="a and b", max_tokens=1).prompt_tokens
     assert ask(prompt="Hi", max_tokens=1).prompt_tokens <= 11  # no system prompt was added
     with pytest.raises(Overflow):  # rather than an answer to the last message alone

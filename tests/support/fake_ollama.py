@@ -33,6 +33,7 @@ class Say:
     endless: bool = False  # the text repeats until the client leaves
     delay: float = 0.0  # seconds before each token
     reading: float = 0.001  # seconds that it claims to have spent on the prompt
+    nearly: dict = field(default_factory=dict)  # token -> those that came next, where logprobs are asked for
     raw: bytes | None = None  # the whole body, as it is
 
 
@@ -193,7 +194,7 @@ class _Handler(BaseHTTPRequestHandler):
         tokens += [{"content": token} for token in _tokens(say.text)]
         tokens += [{"tool_calls": [{"function": {"name": name, "arguments": args}}]} for name, args in say.calls]
         for token in tokens:
-            self.send_token(token, say.delay)
+            self.send_token(token, say.delay, say.nearly.get(token.get("content"), ()) if body.get("logprobs") else ())
         while say.endless:
             for token in tokens or [{"content": "and "}]:
                 self.send_token(token, say.delay or 0.001)
@@ -208,10 +209,12 @@ class _Handler(BaseHTTPRequestHandler):
             ending = {"done": True, "done_reason": "length" if say.cut_off else "stop"}
             self.send_line({"message": {"role": "assistant", "content": ""}, **ending, **counts})
 
-    def send_token(self, token, delay):
+    def send_token(self, token, delay, nearly=()):
         if delay:
             self.pause(delay)
-        self.send_line({"message": {"role": "assistant", "content": "", **token}, "done": False})
+        others = [{"token": other, "logprob": -1.0 - place} for place, other in enumerate(nearly)]
+        odds = {"logprobs": [{"token": token["content"], "logprob": -0.1, "top_logprobs": others}]} if others else {}
+        self.send_line({"message": {"role": "assistant", "content": "", **token}, "done": False, **odds})
 
     def send_line(self, chunk):
         self.wfile.write(json.dumps({"model": self.model} | chunk).encode() + b"\n")
