@@ -261,3 +261,14 @@ def test_writing_the_test_file_that_the_check_names_fixes_it(project):
     made = project({"app.py": CODE.format(1, 2)}, (f"{PYTEST} test_app.py",))
     judgement = made.judge({"test_app.py": TESTS})
     assert (judgement.verdict, judgement.evidence) == (Verdict.VERIFIED, "fixed")
+
+
+def test_of_many_failures_the_first_are_quoted_and_all_are_reported(project):
+    tests = "".join(f"def test_{number}():\n    raise KeyError({number})  # at {number}\n\n\n" for number in range(8))
+    (result,) = project({"test_app.py": tests}).verifier.baseline().results
+    assert [f"# at {number}" in result.output for number in range(8)] == [True] * 5 + [False] * 3
+    assert "E   KeyError: 7" in result.output
+    assert (result.failures[7].statement, result.failures[7].frames) == (
+        "raise KeyError(7)  # at 7",
+        (("test_app.py", 30),),
+    )

@@ -15,6 +15,7 @@ import pytest
 from .session import Session
 
 _EXPLAINED = 30  # finding a statement parses its file, so only the first failures get one
+_QUOTED = 5  # quoting the source of every frame costs pytest far more than running most tests
 _TEST_RUNNERS = ("pytest", "_pytest", "pluggy", "unittest", __package__)
 
 
@@ -23,8 +24,10 @@ class Recorder:
         self.session = session
         self.names: dict[str, str] = {}
         self.explained = 0
+        self.style = "auto"
 
-    def pytest_sessionstart(self) -> None:
+    def pytest_sessionstart(self, session: Any) -> None:
+        self.style = getattr(session.config.option, "tbstyle", self.style)
         self.session.emit("begin")
 
     @pytest.hookimpl(hookwrapper=True)
@@ -60,6 +63,8 @@ class Recorder:
             self.session.emit("failed", test=name)
             error = error.__cause__ if isinstance(error, node.CollectError) and error.__cause__ else error
         self.explained += 1
+        if self.explained == _QUOTED:
+            node.config.option.tbstyle = "no"
         if self.explained <= _EXPLAINED:
             statement = self._statement(name.partition("::")[0], call.excinfo.traceback)
             self.session.emit(
@@ -72,6 +77,7 @@ class Recorder:
             self.session.emit("meddled", names=[path for path, _ in self._frames(error)[-1:]])
 
     def pytest_sessionfinish(self, session: Any) -> None:
+        session.config.option.tbstyle = self.style  # or the summary would leave out every failure
         paths = {self.session.relative(code) for code in _runner_code(session.config.pluginmanager)}
         self.session.emit("meddled", names=[path for path in paths if path])
         self.session.emit("end")
