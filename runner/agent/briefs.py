@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from runner.agent.absences import Absence, module_name
-from runner.agent.approaches import Plan
 from runner.agent.locate import Locator, outline
+from runner.agent.plans import Plan
 from runner.agent.speaker import tokens_in
 from runner.agent.templates import render
 from runner.core.editing.alignment import indent_of
@@ -102,7 +102,8 @@ def _addition(absent: Absence, locator: Locator, task: str, fence: str) -> Brief
     code = "\n".join(text.split("\n")[start:])[: BRIEF // 2 if name else 2 * BRIEF].rpartition("\n")[0]
     wanted, assertion = absent.function or label, clip(locator.assertion, LONGEST_FAILURE)
     shown = {"path": locator.desk.label(beside), "fence": fence, "code": code}
-    asked = render("add", task=task, wanted=wanted, assertion=assertion if f"{name}(" in assertion else "", **shown)
+    calls_it = name and f"{name}(" in assertion
+    asked = render("add", task=task, wanted=wanted, assertion=assertion if calls_it else "", **shown)
     if name:
         return Brief(asked, Focus(label, absent.function), f"{fence}\ndef {name}(", NEW_TOKENS)
     public = ", ".join(symbol.name for symbol in found if symbol.qualified == symbol.name and symbol.name[0] != "_")

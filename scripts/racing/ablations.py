@@ -6,9 +6,9 @@ from runpy import run_module
 from typing import Any
 from unittest.mock import patch
 
-from runner.agent.approaches import Plan
 from runner.agent.briefs import Brief, write_brief
 from runner.agent.locate import Locator
+from runner.agent.plans import Plan
 from runner.core.chat import Request
 
 WITHOUT = "runner without "

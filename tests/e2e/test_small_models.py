@@ -176,6 +176,14 @@ def test_a_complaint_outside_any_function_costs_one_statement(small, above, wron
     assert (small.read("calc.py"), len(small.prompts[0]) < 500) == (f"{above}LIMIT = 1{below}", True)
 
 
+def test_complaints_at_the_same_place_in_two_files_each_get_a_try(small):
+    write_files(small.repo, {"one.py": "LIMIT = unknown\n", "two.py": "LIMIT = unknown\n"})
+    task = {"name": "fix", "goal": "Clear the lint."}
+    small.plan(task, replies=["LIMIT = 1\nand more\n"] * 2, check="ruff check --select F one.py two.py").run()
+    temperatures = [request["options"]["temperature"] for request in small.ollama.requests]
+    assert (small.show()["changed_files"], temperatures[1]) == (["one.py", "two.py"], temperatures[0])
+
+
 def test_a_short_file_with_no_function_is_rewritten_whole(small):
     write_files(small.repo, {"limits.py": "MOST = 1\n"})
     task = {"name": "fix", "goal": "Raise the most to 2 in limits.py."}
