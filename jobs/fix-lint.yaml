@@ -1,4 +1,4 @@
-description: Clear ruff's findings, with its safe fixes first and the model for the rest.
+description: Clear ruff's findings, with its safe fixes, then the model. A small model tries its unsafe fixes first.
 inputs:
   path:
     type: path

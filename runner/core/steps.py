@@ -117,6 +117,10 @@ class Noted(Step, frozen=True):
 AnyStep = Began | Prompted | Replied | Faulted | Launched | Acted | Judged | Told | Reviewed | Ended | Noted
 
 
+def tree_of(step: AnyStep) -> str | None:
+    return step.tree if isinstance(step, Began | Prompted | Acted | Judged) else None
+
+
 class Outcome(Record, frozen=True):
     """How a task ended."""
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from runner.core.spec import Origin
+from runner.core.steps import tree_of
 from runner.llm.errors import ModelMissing
 from runner.sandbox.host import survey
 from runner.sandbox.installs import has_installs
@@ -56,7 +57,7 @@ def _is_guest(task: Task) -> bool:
 
 def _connect_files(claim: Claim) -> None:
     task = claim.task
-    trees = [getattr(step, "tree", "") for steps in queries.attempts(task).values() for step in steps]
+    trees = [tree for steps in queries.attempts(task).values() for step in steps if (tree := tree_of(step))]
     shadow, sent = shadow_of(task, *trees), set()
 
     def before_recording(tree: str) -> None:

@@ -10,7 +10,7 @@ import peewee
 from runner.core.errors import Interrupted, Parked
 from runner.core.question import Question
 from runner.core.states import State
-from runner.core.steps import AnyStep, Launched, Outcome, Replied, Reviewed
+from runner.core.steps import AnyStep, Launched, Outcome, Replied, Reviewed, tree_of
 from runner.store import machines, transitions
 from runner.store.database import require_free_space
 from runner.store.queries import Scope, ids_of, next_in_line
@@ -50,7 +50,7 @@ class Claim:
             spent["prompt_tokens"] = Task.prompt_tokens + step.reply.prompt_tokens
             spent["generated_tokens"] = Task.generated_tokens + step.reply.generated_tokens
         require_free_space()
-        if tree := getattr(step, "tree", None):
+        if tree := tree_of(step):
             self.before_recording(tree)
         with self._writing(crashes=0, outages=0, **spent):
             Entry.create(task=self.task.id, attempt=self.attempt, step=step)

@@ -12,7 +12,7 @@ import peewee
 
 from runner.core.errors import UsageError
 from runner.core.states import UNFINISHED, State, Verdict, succeeded
-from runner.core.steps import Noted, Outcome
+from runner.core.steps import Noted, Outcome, tree_of
 from runner.store import machines
 from runner.store.queries import among, ids_of, in_state
 from runner.store.tables import Approval, Entry, Need, Refusal, Task, database, to_json
@@ -129,7 +129,7 @@ def could_not_run(task: Task, reason: str) -> Outcome:
 
 def latest_tree(task: Task) -> str | None:
     entries = Entry.select().where(Entry.task == task.id, Entry.attempt >= task.first_attempt)
-    trees = (getattr(entry.step, "tree", None) for entry in list(entries.order_by(Entry.id.desc())))
+    trees = (tree_of(entry.step) for entry in list(entries.order_by(Entry.id.desc())))
     return next(filter(None, trees), None)
 
 
