@@ -18,6 +18,7 @@ from runner.cli.output import warn
 from runner.core.errors import RunnerError
 from runner.sandbox.probe import require_sandbox
 from scripts.racing import results
+from scripts.racing.batch import run_batch
 from scripts.racing.meter import Meter
 from scripts.racing.peers import PEERS, SOCKET
 from scripts.racing.race import CONTENDERS, Track, ablations_of, schedule
@@ -52,6 +53,7 @@ def _names(_context: click.Context, _parameter: click.Parameter, text: str) -> l
 @click.option("--record", type=File(), help="Add the model's replies to this file.")
 @click.option("--replay", is_flag=True, help="Answer from the --record file wherever it has the same request.")
 @click.option("--ablate", is_flag=True, help="Replay what runner verified in FILE, with each technique off in turn.")
+@click.option("--batch", is_flag=True, help="Give runner alone all the tasks and one cap, and only print how it went.")
 def run(
     file: Path,
     suites: tuple[str, ...],
@@ -65,6 +67,7 @@ def run(
     record: Path | None,
     replay: bool,
     ablate: bool,
+    batch: bool,
 ) -> None:
     """Race, adding each result to FILE. The same command goes on where it stopped.
 
@@ -75,6 +78,7 @@ def run(
     if (replay or ablate) and not record:
         raise click.UsageError("--replay and --ablate need --record, to name the file.")
     require_sandbox()
+    contenders = ["runner"] if batch else contenders
     entries = list(schedule([_suite(text, part, seed) for text in suites], contenders, peer_subset))
     for name in PEERS.keys() & {entry.contender for entry in entries}:
         PEERS[name].install(warn)
@@ -82,6 +86,11 @@ def run(
     with connect(config) as server, TemporaryDirectory(prefix="race-") as share:
         info = server.info(model or (chosen_model(()) or default_ladder(server, config))[0])
         window = context or min(info.window, DEFAULT_WINDOW)
+        meter = Meter(server.host, info.name, window, Tape(record, info.digest, replays=replay or ablate))
+        if batch:
+            with meter.serving(Path(share, SOCKET)):
+                click.echo(run_batch(entries, meter, cap))
+            return
         machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
         settings = results.Settings(info.name, info.digest, cap, window, part, seed, machine)
         earlier = results.resume(file, settings)
@@ -89,7 +98,6 @@ def run(
         done = {result.key for result in earlier}
         left = [entry for entry in entries if entry.key not in done]
         warn(f"{len(left)} of {len(entries)} heats to run: at most {len(left) * cap / 60:.0f} minutes on the clock.")
-        meter = Meter(server.host, info.name, window, Tape(record, info.digest, replays=replay or ablate))
         with meter.serving(Path(share, SOCKET)):
             for number, entry in enumerate(left, 1):
                 results.append(file, result := Track(meter, info, cap, Path(share)).run(entry))

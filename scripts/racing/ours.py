@@ -5,13 +5,16 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import yaml
 
 from runner.core.errors import RunnerError
+from runner.core.spec import TaskSpec
 from runner.core.states import Verdict
 from runner.workspace.copies import lease
 from scripts.racing import ablations
+from scripts.racing.clock import Clock
 from scripts.racing.heat import Ending, Heat
 
 RUNNER = [sys.executable, "-P", "-m", "runner"]
@@ -21,42 +24,54 @@ BAD_USAGE = 2
 
 
 def runner(heat: Heat, without: str | None = None) -> list[Ending]:
-    file, log = heat.scratch / "tasks.yaml", heat.scratch / "log"
-    file.write_text(yaml.safe_dump({"tasks": [_task(heat)]}))
-    env = os.environ | {
-        "RUNNER_HOME": str(heat.scratch / "home"),
-        "XDG_CONFIG_HOME": str(heat.scratch / "config"),
-        "OLLAMA_HOST": heat.url,
-        "PATH": heat.bench.origin.path,
-    }
-    with log.open("w") as output:
-        program = [sys.executable, "-P", ablations.__file__, without] if without else RUNNER
-        command = [*program, "run", str(file), "--model", heat.model.name, "--until", f"{heat.clock.cap:g}s"]
-        process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    try:
-        while process.poll() is None and not heat.clock.over.wait(LOOK_EVERY):
-            pass
-        seconds = heat.clock.now()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(GRACE)
-    finally:
-        process.kill()
-    if process.wait() == BAD_USAGE or log.read_text().startswith("Traceback"):
-        raise RunnerError(f"runner did not start:\n{log.read_text()}")
-
-    def look(*arguments: str) -> bytes:
-        return subprocess.check_output([*RUNNER, *arguments], env=env, stderr=subprocess.PIPE)
-
-    if not (tasks := json.loads(look("status", "--json"))):  # the cap came before it had queued anything
+    program = [sys.executable, "-P", ablations.__file__, without] if without else RUNNER
+    user = User(heat.scratch, heat.url, heat.bench.origin.path)
+    seconds = user.run(program, [as_written(heat.bench.spec) | heat.job], heat.model.name, heat.clock)
+    if not (verdicts := user.verdicts()):  # the cap came before it had queued anything
         return [Ending(heat.base, False, seconds)]
-    return [Ending(_patched(heat, look("diff", "1")), tasks[0]["verdict"] == Verdict.VERIFIED, seconds)]
+    return [Ending(_patched(heat, user.look("diff", "1")), verdicts[0] == Verdict.VERIFIED, seconds)]
 
 
-def _task(heat: Heat) -> dict[str, object]:
-    spec = heat.bench.spec
+class User:
+    def __init__(self, scratch: Path, url: str, search_path: str) -> None:
+        self._scratch = scratch
+        self._env = os.environ | {
+            "RUNNER_HOME": str(scratch / "home"),
+            "XDG_CONFIG_HOME": str(scratch / "config"),
+            "OLLAMA_HOST": url,
+            "PATH": search_path,
+        }
+
+    def run(self, program: list[str], tasks: list[dict[str, object]], model: str, clock: Clock) -> float:
+        """The time on the clock when it ended."""
+        file, log = self._scratch / "tasks.yaml", self._scratch / "log"
+        file.write_text(yaml.safe_dump({"tasks": [task | {"name": f"task{at}"} for at, task in enumerate(tasks)]}))
+        with log.open("w") as output:
+            command = [*program, "run", str(file), "--model", model, "--until", f"{clock.cap:g}s"]
+            process = subprocess.Popen(command, env=self._env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        try:
+            while process.poll() is None and not clock.over.wait(LOOK_EVERY):
+                pass
+            seconds = clock.now()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(GRACE)
+        finally:
+            process.kill()
+        if process.wait() == BAD_USAGE or log.read_text().startswith("Traceback"):
+            raise RunnerError(f"runner did not start:\n{log.read_text()}")
+        return seconds
+
+    def look(self, *arguments: str) -> bytes:
+        return subprocess.check_output([*RUNNER, *arguments], env=self._env, stderr=subprocess.PIPE)
+
+    def verdicts(self) -> list[str | None]:
+        return [task["verdict"] for task in json.loads(self.look("status", "--json"))]
+
+
+def as_written(spec: TaskSpec) -> dict[str, object]:
     given = {"files": spec.files, "check": spec.check, "may_edit_tests": spec.may_edit_tests, "mounts": spec.mounts}
-    keys = {key: list(values) for key, values in given.items() if values} | heat.job
-    return {"name": "task", "goal": spec.goal, "repo": spec.repo, "env": spec.env, "on_ask": "deny", **keys}
+    keys = {key: list(values) for key, values in given.items() if values}
+    return {"goal": spec.goal, "repo": spec.repo, "env": spec.env, "on_ask": "deny", **keys}
 
 
 def _patched(heat: Heat, patch: bytes) -> str:

@@ -155,3 +155,10 @@ def test_a_peer_that_gives_up_is_restarted_and_can_win(race, peer, reply):
     result = race.results[peer]
     assert (result.first_finish.solved, result.finish.solved, result.finish.claimed) == (False, True, True)
     assert result.finish.footprint == results.Footprint(lines=2, functions=1, comments_lost=0)
+
+
+def test_a_batch_says_how_busy_the_server_was_and_writes_no_results(race):
+    race.answer(lambda request: RIGHT)
+    printed = race("runner,loop-a", "--batch")
+    assert "1 of 1 task verified" in printed and "with 1 call. The server was busy for" in printed
+    assert not race.file.exists()
