@@ -158,7 +158,8 @@ class Meter:
         """Only a last chunk has the server's counts. Without it, a chunk is a token, and the prompt is estimated."""
         call.end = clock.now()
         last = chunks[-1] if chunks else {}
-        if counted := last.get("prompt_eval_count"):
+        # Ollama drops messages that overflow the window, and counts only the rest.
+        if (counted := last.get("prompt_eval_count")) and call.characters <= self.context:
             self._characters += call.characters
             self._tokens += counted
         call.prompt_tokens = counted or round(call.characters * self._tokens / self._characters)

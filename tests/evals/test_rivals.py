@@ -44,10 +44,11 @@ def test_rivals_are_shown_the_telling_lines_of_a_failure(output, lines):
     assert two_lines(CheckResult("check", 1, output, 0, passed=False)) == lines
 
 
-def test_the_meter_counts_and_ends_a_stream_that_is_closed_early(tmp_path):
+@pytest.mark.parametrize(("window", "estimate"), [(2048, 102), (256, 114)], ids=["learnt", "first guess"])
+def test_the_meter_counts_and_ends_a_stream_that_is_closed_early(tmp_path, window, estimate):
     request = {"model": MODEL, "messages": [{"role": "user", "content": "x" * 400}]}
     with FakeOllama(["Hi", "one two", Say("and ", endless=True)]) as ollama:
-        meter = Meter(ollama.host, MODEL, 2048, Tape(None, "", replays=False))
+        meter = Meter(ollama.host, MODEL, window, Tape(None, "", replays=False))
         with meter.serving(tmp_path / "s"), httpx.Client(base_url=meter.url, trust_env=False) as client:
             with meter.turn(60) as clock:
                 whole = client.post("/api/chat", json=request | {"stream": False}).json()
@@ -57,7 +58,7 @@ def test_the_meter_counts_and_ends_a_stream_that_is_closed_early(tmp_path):
             assert client.post("/api/pull", json={}).status_code == 404
     finished, closed = clock.calls
     assert (whole["message"]["content"], finished.prompt_tokens, finished.generated_tokens) == ("one two", 101, 2)
-    assert closed.prompt_tokens == 102 and closed.generated_tokens > 0
+    assert closed.prompt_tokens == estimate and closed.generated_tokens > 0
 
 
 def test_overlapping_calls_keep_the_server_busy_once():
